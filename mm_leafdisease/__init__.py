@@ -1,0 +1,1 @@
+"""Disease and percent severity of every leaf in a photo; a plugin for MMSeg and MMDet."""

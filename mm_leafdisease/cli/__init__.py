@@ -1,0 +1,1 @@
+"""The `leafdisease` command: argument parsing and printing only."""

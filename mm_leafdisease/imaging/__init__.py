@@ -1,0 +1,1 @@
+"""Decoding photos, and the geometry of crops."""

@@ -1,0 +1,1 @@
+"""Drawn leaves, drawn backgrounds, and scenes composed of them."""
