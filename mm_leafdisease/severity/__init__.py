@@ -1,0 +1,1 @@
+"""Measures of disease, their scales and their statistics."""
