@@ -1,0 +1,1 @@
+"""Losses for a decode head's `loss_decode`."""

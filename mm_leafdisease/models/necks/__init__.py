@@ -1,0 +1,1 @@
+"""Necks, for segmentors and detectors alike."""
