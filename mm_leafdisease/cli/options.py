@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,3 +13,9 @@ Model = Annotated[str, typer.Option(help="A model folder, a zip of one, or built
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace what an earlier run wrote in --out.")
 ]
+Labels = Annotated[list[Path], typer.Argument(help="Labelled photos, or a prepared dataset.")]
+Val = Annotated[
+    list[Path] | None,
+    typer.Option(help="Labelled photos to score on. Default: 15% of LABELS, held out."),
+]
+Seed = Annotated[int, typer.Option(min=0, help="Seeds the split and everything random.")]

@@ -1,0 +1,64 @@
+"""Labels in, a dataset folder for the stock MM tools out."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.files import Paths, as_paths
+from mm_leafdisease.labels.dataset import INDEX, is_dataset, read_dataset, read_index
+from mm_leafdisease.labels.dataset_writer import write_dataset
+from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.labels.split import split
+from mm_leafdisease.labels.truth import LabelSet
+
+STAGING = ".preparing"
+
+
+def prepare(
+    labels: Paths,
+    *,
+    out: str | Path,
+    val: Paths = (),
+    classes: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> dict[str, LabelSet]:
+    """Write the dataset folder `out`, and return its `train` and `val` labels."""
+    out = Path(out)
+    staging = out / STAGING
+    if any(out.resolve() == path.resolve() for path in [*as_paths(labels), *as_paths(val)]):
+        raise InputError(f"{out} holds the labels themselves. Choose another --out.")
+    if is_dataset(out) and not overwrite:
+        raise InputError(f"{out} already holds a dataset. Add --overwrite, or choose another --out.")
+    if not is_dataset(out) and not staging.exists() and out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} holds other files. Choose a new or empty folder for --out.")
+    splits = read_splits(as_paths(labels), as_paths(val), classes, seed)
+
+    shutil.rmtree(staging, ignore_errors=True)
+    written = write_dataset(splits, staging)
+    if is_dataset(out):
+        earlier = set(read_index(out).files)
+        (out / INDEX).unlink()
+        for path in list(out.rglob("*")):
+            if path.relative_to(out).as_posix() in earlier:
+                path.unlink()
+    for name in written:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(out / name)
+    shutil.rmtree(staging)
+    return read_dataset(out)
+
+
+def read_splits(
+    labels: Sequence[Path], val: Sequence[Path], classes: str | None, seed: int
+) -> dict[str, LabelSet]:
+    """Training and validation labels: as given, as prepared, or else split by the seed."""
+    if len(labels) == 1 and is_dataset(labels[0]) and not val:
+        return read_dataset(labels[0])
+    everything = read_labels(labels, classes)
+    if val:
+        held_out = read_labels(val, classes, lesion_classes=everything.lesion_classes)
+        return {"train": everything, "val": held_out}
+    train, held_out = split(everything, seed=seed)
+    return {"train": train, "val": held_out}

@@ -1,0 +1,18 @@
+import pytest
+
+from mm_leafdisease.apis.prepare import prepare
+from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+
+
+@pytest.fixture(scope="session")
+def drawn_labels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawn")
+    write_drawn_leaves(folder, 20, seed=0, size=(256, 192))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def leaf_dataset(drawn_labels, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataset")
+    prepare(drawn_labels, out=folder)
+    return folder
