@@ -1,4 +1,4 @@
-"""What upstream MMEngine needs to work on today's torch. Applied when the plugin registers.
+"""Every change that the plugin makes to upstream's process-wide state, made when it registers.
 
 The one remedy that must come earlier, for mmcv-lite, is `_mm_leafdisease_mmcv.py`.
 """
@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmcv.transforms import LoadImageFromFile
+from mmdet.datasets import transforms as det_transforms
 from mmengine.logging import HistoryBuffer
+from mmseg.datasets import transforms as seg_transforms
 from numpy._core import multiarray
 
 
@@ -37,4 +40,16 @@ def allow_runner_checkpoints() -> None:
     )
 
 
+def allow_paths_after_arrays(loader: Any) -> None:
+    """After one array, the inference functions leave the array loader in the model's config."""
+    from_array = loader.transform
+
+    def transform(self: Any, results: dict) -> dict | None:
+        return (from_array if "img" in results else LoadImageFromFile.transform)(self, results)
+
+    loader.transform = transform
+
+
 allow_runner_checkpoints()
+allow_paths_after_arrays(seg_transforms.LoadImageFromNDArray)
+allow_paths_after_arrays(det_transforms.LoadImageFromNDArray)

@@ -1,0 +1,114 @@
+"""One view of a dataset folder, as an MMSeg dataset."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmengine.registry import DATASETS
+from mmseg.datasets import BaseSegDataset
+
+from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.labels.dataset import DatasetIndex, is_dataset, read_index
+from mm_leafdisease.progress import map_in_threads
+from mm_leafdisease.report.overlay import lesion_colour
+from mm_leafdisease.structures import FIRST_LESION, HEALTHY
+
+VIEWS = ("outlines", "lesions", "crops")
+NO_DISEASE_ID = -1
+
+
+def dataset_names(folder: str) -> tuple[list[str], list[str]]:
+    """The classes and diseases of a dataset folder; with none, those that let a config build."""
+    if not is_dataset(Path(folder)):
+        return ["background", "leaf", "lesion"], [HEALTHY, "diseased"]
+    index = read_index(Path(folder))
+    return ["background", "leaf", *index.lesion_classes], list(index.diseases)
+
+
+@DATASETS.register_module()
+class LeafSegDataset(BaseSegDataset):
+    """The images and masks in `data_root/view/split`, each checked before training starts.
+
+    Samples also carry `disease` and `disease_id` (None and −1 when unnamed). `named_only` keeps
+    just the named ones, for a classifier.
+    """
+
+    def __init__(
+        self,
+        *,
+        data_root: str,
+        view: str,
+        split: str,
+        named_only: bool = False,
+        metainfo: dict | None = None,
+        **dataset: Any,
+    ) -> None:
+        if view not in VIEWS:
+            raise InputError(f"There is no view {view!r}. Choose one of {', '.join(VIEWS)}.")
+        self.root, self.view, self.split, self.named_only = Path(data_root), view, split, named_only
+        metainfo = {**self._folder_names(data_root), **(metainfo or {})}
+        lesions = range(len(metainfo["classes"]) - FIRST_LESION)
+        palette = [[0, 0, 0], [60, 160, 60], *(list(lesion_colour(index)) for index in lesions)]
+        super().__init__(metainfo={"palette": palette, **metainfo}, **dataset)
+
+    def load_data_list(self) -> list[dict]:
+        index = read_index(self.root)
+        for key, found in self._folder_names(str(self.root)).items():
+            if list(self._metainfo[key]) != found and (key == "classes" or self.named_only):
+                raise InputError(
+                    f"{self.root}: has the {key} {found}, but the config was made for "
+                    f"{list(self._metainfo[key])}. Set LEAF_DATA to it and use a shipped config."
+                )
+        folder = self.root / self.view / self.split
+        diseases = self._diseases(index)
+        pairs = pair_by_stem(folder / "images", folder / "masks")
+        pairs = [pair for pair in pairs if not self.named_only or pair[0].stem in diseases]
+        if not pairs:
+            needed = "disease names" if self.named_only else "outlines and lesions"
+            raise InputError(
+                f"{folder}: holds nothing to train or score on. "
+                f"Run `leafdisease prepare` on labels that have {needed}."
+            )
+        self._check_masks(folder, pairs)
+        ids = {disease: number for number, disease in enumerate(index.diseases)}
+        return [
+            {
+                "img_path": str(image),
+                "seg_map_path": str(mask),
+                "disease": diseases.get(image.stem),
+                "disease_id": ids.get(diseases.get(image.stem, ""), NO_DISEASE_ID),
+                "reduce_zero_label": False,
+                "seg_fields": [],
+            }
+            for image, mask in pairs
+        ]
+
+    def _folder_names(self, data_root: str) -> dict[str, list[str]]:
+        classes, diseases = dataset_names(data_root)
+        outlines = self.view == "outlines"
+        return {"classes": classes[:FIRST_LESION] if outlines else classes, "diseases": diseases}
+
+    def _diseases(self, index: DatasetIndex) -> dict[str, str]:
+        """By image stem. A whole photo has a name if it was given one, or its leaves agree."""
+        if self.view != "outlines":
+            return json.loads((self.root / "crops" / self.split / "diseases.json").read_bytes())
+        names = {}
+        for photo in index.photos:
+            agreed = {leaf.disease for leaf in photo.leaves}
+            if name := photo.disease or (agreed.pop() if len(agreed) == 1 else None):
+                names[photo.stem] = name
+        return names
+
+    def _check_masks(self, folder: Path, pairs: list[tuple[Path, Path]]) -> None:
+        classes = self._metainfo["classes"]
+        counts = np.sum(
+            list(map_in_threads(lambda pair: class_pixels(*pair, len(classes)), pairs)), axis=0
+        )
+        absent = [name for name, count in zip(classes[1:], counts[1:], strict=True) if not count]
+        if absent and self.split == "train" and not self.named_only:
+            raise InputError(
+                f"{folder / 'masks'}: no pixel is of the class {absent[0]!r}, so it cannot be "
+                "learnt (255 means ignored). Label some, or prepare the dataset without it."
+            )

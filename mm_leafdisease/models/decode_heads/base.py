@@ -1,0 +1,26 @@
+"""What all our decode heads do."""
+
+from typing import Any
+
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
+
+from mm_leafdisease.errors import InputError
+
+
+class CheckedDecodeHead(BaseDecodeHead):
+    """Refuses weights for another class count. MMSeg only logs it, and predicts at random."""
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
+        stored = state_dict.get(f"{prefix}conv_seg.weight")
+        if stored is not None and len(stored) != self.out_channels:
+            raise InputError(
+                f"The checkpoint has {len(stored)} classes, but the config has "
+                f"{self.out_channels}. Use the config that training wrote beside the checkpoint, "
+                "or set LEAF_DATA to the dataset it was trained on."
+            )
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+    @property
+    def layer_cfg(self) -> dict[str, Any]:
+        """The head's norm and activation, as keywords for a ConvModule."""
+        return {"norm_cfg": self.norm_cfg, "act_cfg": self.act_cfg}

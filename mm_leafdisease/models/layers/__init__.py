@@ -1,0 +1,1 @@
+"""Attention blocks that necks and heads share."""
