@@ -43,6 +43,7 @@ class LabelledPhoto:
     has_lesions: bool
     disease: str | None = None  # of the photo as a whole
     masks: Callable[[], TrueMasks]  # drawn on demand, so that a large set stays small in memory
+    thumbnail: Pixels | None = None  # kept from reading, so that finding twins decodes nothing
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
