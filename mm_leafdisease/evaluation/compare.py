@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mm_leafdisease.evaluation.matching import Floats, Ranking, box_ious, match, rank
+from mm_leafdisease.evaluation.matching import MATCH_IOU, Floats, Ranking, box_ious, match, rank
 from mm_leafdisease.evaluation.pixels import Counts, confusion_matrix, percent
 from mm_leafdisease.evaluation.records import Cascade, LeafRecord, PhotoRecord
 from mm_leafdisease.imaging.photo import Photo
@@ -24,42 +25,25 @@ def compare(
     cascade: Cascade, photo: Photo, truth: LabelledPhoto, true_classes: Sequence[str]
 ) -> PhotoRecord:
     """Run `cascade` on `photo`. `true_classes` names the lesion ids in the truth's masks."""
-    result = cascade(photo)
+    result, masks = cascade(photo), truth.masks()
     knows_leaves = truth.has_boxes and bool({"detector", "outline"} & set(cascade.stages))
     knows_outlines = truth.has_outlines and "outline" in cascade.stages
     knows_lesions = truth.has_lesions and "lesions" in cascade.stages
-    masks = truth.masks() if truth.has_outlines or truth.has_lesions else None
     lesion_classes = tuple(dict.fromkeys([*result.lesion_classes, *true_classes]))
     confusion = boxes = outlines = None
     leaves: list[LeafRecord] = []
 
-    if masks is not None and (knows_outlines or knows_lesions):
+    if knows_outlines or knows_lesions:
         confusion = _confusion(masks.classes, result, true_classes, lesion_classes)
     if knows_leaves:
-        scored = [leaf for leaf in result.leaves if not _is_ignored(leaf.box_xyxy, masks)]
-        scores = [leaf.score or 0 for leaf in scored]
-        boxes = _box_ranking(cascade, photo, result, truth, masks)
-        if masks is not None and knows_outlines:
-            true_ids = [_true_ids(masks, truth, index) for index in range(len(truth.leaves))]
-            ious = _outline_ious(scored, masks, true_areas=list(map(np.count_nonzero, true_ids)))
-            outlines = rank(ious, scores)
+        found = [leaf.box_xyxy for leaf in result.leaves], [f.score or 0 for f in result.leaves]
+        detected = cascade.detect(photo) if "detector" in cascade.stages else found
+        boxes = _ranking(box_ious(detected[0], _true_boxes(truth)), *detected, masks)
+        if knows_outlines:
+            leaves, ious = _by_outline(result, truth, masks, severities=knows_lesions)
+            outlines = _ranking(ious, *found, masks)
         else:
-            ious = box_ious([leaf.box_xyxy for leaf in scored], _true_boxes(truth))
-        pairs = match(ious, order=np.argsort(-ious.max(axis=1, initial=0), kind="stable"))
-        for index in range(len(truth.leaves)):
-            leaf = scored[pairs[index]] if index in pairs else None
-            record = record_of(leaf, result, true_disease=truth.leaves[index].disease)
-            if leaf is not None and knows_outlines:
-                record = replace(record, outline_iou=100 * float(ious[pairs[index], index]))
-            if masks is not None and knows_outlines and knows_lesions:
-                record = replace(
-                    record,
-                    true_severity_pct=_severity_pct(true_ids[index]),
-                    severity_pct=_severity_pct(_found_ids(leaf, masks)) if leaf else None,
-                )
-            leaves.append(record)
-        extra = [leaf for index, leaf in enumerate(scored) if index not in pairs.values()]
-        leaves += [replace(record_of(leaf, result), labelled=False) for leaf in extra]
+            leaves = _paired(box_ious(found[0], _true_boxes(truth)), result, truth, masks)
     if truth.disease and not any(leaf.true_disease for leaf in leaves):
         leaves = _with_photo_disease(leaves, result, truth.disease)
     if not cascade.diseases:
@@ -114,6 +98,63 @@ def _with_photo_disease(
     return [replace(leaf, true_disease=disease) if leaf is chosen else leaf for leaf in leaves]
 
 
+def _paired(
+    ious: Floats, result: PhotoResult, truth: LabelledPhoto, masks: TrueMasks
+) -> list[LeafRecord]:
+    """A record for each labelled leaf, in their order, and then for each extra one."""
+    pairs = match(ious, order=np.argsort(-ious.max(axis=1, initial=0), kind="stable"))
+    found = {true: result.leaves[index] for true, index in pairs.items()}
+    records = [
+        record_of(found.get(index), result, true_disease=leaf.disease)
+        for index, leaf in enumerate(truth.leaves)
+    ]
+    return records + [
+        replace(record_of(leaf, result), labelled=False)
+        for leaf in result.leaves
+        if leaf not in found.values() and not _is_ignored(leaf.box_xyxy, masks)
+    ]
+
+
+def _by_outline(
+    result: PhotoResult, truth: LabelledPhoto, masks: TrueMasks, *, severities: bool
+) -> tuple[list[LeafRecord], Floats]:
+    """The records of leaves paired by their outlines, and the (found, true) IoUs."""
+    count = len(truth.leaves)
+    true_areas, true_pct = np.zeros(count), []
+    for index, box in enumerate(_true_boxes(truth)):
+        ids = masks.classes[_window(box)]
+        ids = ids * ((masks.instances[_window(box)] == index + 1) & (ids != IGNORE))
+        true_areas[index] = np.count_nonzero(ids)
+        true_pct.append(_severity_pct(ids))
+
+    ious, found_pct = np.zeros((len(result.leaves), count)), {}
+    for number, (row, leaf) in enumerate(zip(ious, result.leaves, strict=True), 1):
+        if leaf.classes is not None:
+            window = _window(leaf.classes.box_xyxy)
+            ids = leaf.classes.in_box() * (masks.classes[window] != IGNORE)
+            under = masks.instances[window][ids > 0]
+            shared = np.bincount(under, minlength=count + 1)[1:]
+            row[:] = shared / np.maximum(len(under) + true_areas - shared, 1)
+            found_pct[number] = _severity_pct(ids)
+
+    records = _paired(ious, result, truth, masks)
+    for index, record in enumerate(records[:count]):
+        if severities:
+            record = replace(record, true_severity_pct=true_pct[index])
+        if record.number is not None:
+            record = replace(record, outline_iou=100 * float(ious[record.number - 1, index]))
+            if severities:
+                record = replace(record, severity_pct=found_pct[record.number])
+        records[index] = record
+    return records, ious
+
+
+def _ranking(ious: Floats, boxes: ArrayLike, scores: ArrayLike, masks: TrueMasks) -> Ranking:
+    ignored = np.array([_is_ignored(box, masks) for box in np.asarray(boxes)], bool)
+    counted = ~ignored | (ious >= MATCH_IOU).any(axis=1)
+    return rank(ious[counted], np.asarray(scores)[counted])
+
+
 def _true_boxes(truth: LabelledPhoto) -> list[Box]:
     return [leaf.box_xyxy for leaf in truth.leaves]
 
@@ -123,57 +164,14 @@ def _window(box_xyxy: Sequence[float]) -> tuple[slice, slice]:
     return slice(y0, y1), slice(x0, x1)
 
 
-def _is_ignored(box_xyxy: Sequence[float], masks: TrueMasks | None) -> bool:
+def _is_ignored(box_xyxy: Sequence[float], masks: TrueMasks) -> bool:
     """Whether most of a box is left out of the scores, so that nothing found there is extra."""
-    if masks is None:
-        return False
     sample = masks.classes[_window(box_xyxy)][::4, ::4]
-    return 2 * np.count_nonzero(sample == IGNORE) > sample.size
-
-
-def _true_ids(masks: TrueMasks, truth: LabelledPhoto, index: int) -> Pixels:
-    """Class ids over a labelled leaf's box; 0 off the leaf and on ignored pixels."""
-    window = _window(truth.leaves[index].box_xyxy)
-    ids = masks.classes[window]
-    return ids * ((masks.instances[window] == index + 1) & (ids != IGNORE))
-
-
-def _found_ids(leaf: LeafResult, masks: TrueMasks) -> Pixels:
-    """The same for a found leaf."""
-    if leaf.classes is None:
-        return np.zeros((0, 0), np.uint8)
-    return leaf.classes.in_box() * (masks.classes[_window(leaf.classes.box_xyxy)] != IGNORE)
+    return bool(2 * np.count_nonzero(sample == IGNORE) > sample.size)
 
 
 def _severity_pct(ids: Pixels) -> float | None:
-    return percent(np.count_nonzero(ids >= FIRST_LESION), np.count_nonzero(ids))
-
-
-def _outline_ious(found: Sequence[LeafResult], masks: TrueMasks, true_areas: list[int]) -> Floats:
-    ious = np.zeros((len(found), len(true_areas)))
-    for row, leaf in zip(ious, found, strict=True):
-        if leaf.classes is not None:
-            under = masks.instances[_window(leaf.classes.box_xyxy)][_found_ids(leaf, masks) > 0]
-            shared = np.bincount(under, minlength=len(true_areas) + 1)[1:]
-            row[:] = shared / np.maximum(len(under) + np.array(true_areas) - shared, 1)
-    return ious
-
-
-def _box_ranking(
-    cascade: Cascade,
-    photo: Photo,
-    result: PhotoResult,
-    truth: LabelledPhoto,
-    masks: TrueMasks | None,
-) -> Ranking:
-    """Of the detector's boxes down to its lowest scores; with no detector, of the leaves' boxes."""
-    if "detector" in cascade.stages:
-        found = list(zip(*cascade.detect(photo), strict=True))
-    else:
-        found = [(leaf.box_xyxy, leaf.score or 0) for leaf in result.leaves]
-    found = [(box, score) for box, score in found if not _is_ignored(box, masks)]
-    ious = box_ious([box for box, _ in found], _true_boxes(truth))
-    return rank(ious, [score for _, score in found])
+    return percent(int(np.count_nonzero(ids >= FIRST_LESION)), int(np.count_nonzero(ids)))
 
 
 def _confusion(

@@ -1,11 +1,15 @@
 """What is kept of each photo once a model's answer has been set against the truth."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
+
+from numpy.typing import ArrayLike
 
 from mm_leafdisease.evaluation.matching import Ranking
 from mm_leafdisease.evaluation.pixels import Counts
+from mm_leafdisease.imaging.photo import Photo
 from mm_leafdisease.structures import Flag, PhotoResult
 
 
@@ -13,11 +17,11 @@ class Cascade(Protocol):
     """The part of `CascadeInferencer` that scoring uses."""
 
     @property
-    def stages(self) -> Any: ...
+    def stages(self) -> Collection[str]: ...
     @property
-    def diseases(self) -> Any: ...
-    def detect(self, photo: Any, /) -> tuple[Any, Any]: ...
-    def __call__(self, photo: Any, /) -> PhotoResult: ...
+    def diseases(self) -> Collection[str]: ...
+    def detect(self, photo: Photo, /) -> tuple[ArrayLike, ArrayLike]: ...
+    def __call__(self, photo: Photo, /) -> PhotoResult: ...
 
 
 @dataclass(frozen=True, kw_only=True)

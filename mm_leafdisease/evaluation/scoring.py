@@ -74,6 +74,7 @@ def headline(metrics: Mapping[str, Any]) -> str:
             "miou": "mIoU {:.1f}",
         },
         "Severity": {
+            "severity_n": "{} leaves",
             "severity_ccc": "CCC {:.3f}",
             "severity_mae": "MAE {:.2f} points",
             "severity_bias": "bias {:+.2f}",
@@ -172,7 +173,7 @@ def _severity_scores(leaves: Sequence[LeafRecord]) -> Metrics:
     edges = [0, *BANDS.bounds, 100]
     agreed = asdict(agreement(*severity_pairs(leaves)))
     return {
-        **{f"severity_{key}": value for key, value in agreed.items()},
+        **{f"severity_{key}": value if leaves else None for key, value in agreed.items()},
         "diseased_leaves": len(diseased) if leaves else None,
         "healthy_leaves": len(healthy) if leaves else None,
         "sensitivity": _share(_reads_diseased(leaf) is True for leaf in diseased),

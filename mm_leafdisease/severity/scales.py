@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.structures import HEALTHY_BELOW_PCT
@@ -45,8 +44,7 @@ def parse_scale(text: str, *, healthy_below_pct: float = HEALTHY_BELOW_PCT) -> S
         bounds = [float(bound) for bound in NAMED_BOUNDS.get(text.strip().lower(), text).split(",")]
     except ValueError:
         raise InputError(f"'{text}' is not a scale. {cure}") from None
-    bounds[0] = bounds[0] or healthy_below_pct
-    if not (all(low < high for low, high in pairwise([0, *bounds])) and bounds[-1] <= 100):
-        shown = ", ".join(f"{bound:g}" for bound in bounds)
-        raise InputError(f"The scale's bounds ({shown}) do not rise from 0 to 100. {cure}")
-    return Scale(tuple(bounds))
+    if not all(0 <= bound <= 100 for bound in bounds) or bounds != sorted(set(bounds)):
+        raise InputError(f"The bounds {text} do not rise from 0 to 100. {cure}")
+    floor = 0 if bounds[0] else healthy_below_pct
+    return Scale(tuple(max(bound, floor) for bound in bounds))

@@ -1,0 +1,1 @@
+"""From measured leaves to the answer of a field trial."""
