@@ -1,0 +1,246 @@
+"""report.html: a row for every leaf, and pictures of those most worth a look."""
+
+import random
+import zlib
+from base64 import b64decode, b64encode
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from heapq import nlargest
+from itertools import chain, groupby, zip_longest
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.imaging.photo import Photo, open_photo
+from mm_leafdisease.progress import map_in_threads
+from mm_leafdisease.report.leaf_picture import close_up, view_of
+from mm_leafdisease.report.overlay import lesion_colour
+from mm_leafdisease.results.journal import Entry, Mark, Row, Status
+from mm_leafdisease.results.settings import Settings
+from mm_leafdisease.results.tables import BOX_COLUMNS, flags_of
+from mm_leafdisease.structures import HEALTHY_BELOW_PCT, Box, CellMask, Flag, PhotoResult
+
+REPORT_HTML = "report.html"
+
+_ALL_PICTURES_UP_TO = 120  # leaves
+_EXTREME, _RANDOM, _FLAGGED, _LABEL_NEXT = 15, 30, 150, 10
+_PICTURE_BYTES = 11_000_000  # a third more on the page
+_LISTED_PHOTOS = 200
+_BANDS_PCT = (0, HEALTHY_BELOW_PCT, 1, 3, 6, 12, 25, 50, 75, 100)
+_FLAG_MEANINGS = {
+    Flag.CUT_OFF: "runs past the edge of the photo",
+    Flag.HIDDEN: "mostly behind other leaves",
+    Flag.TOUCHING: "may be several leaves",
+    Flag.SMALL: "too few pixels to trust",
+    Flag.BLURRED: "out of focus",
+    Flag.UNFAMILIAR: "unlike the leaves that the model learnt from",
+    Flag.GREYSCALE: "no colour, but the model learnt on colour",
+    Flag.NAME_CONFLICT: "the disease's name and the severity disagree",
+}
+# Labels cure these flags. They do not cure a bad photo.
+_TEACHING_FLAGS = {Flag.UNFAMILIAR: 1.0, Flag.NAME_CONFLICT: 0.5, Flag.TOUCHING: 0.25}
+
+Pictures = tuple[bytes, bytes]  # the photo, the overlay
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Leaf:
+    photo: str
+    number: int
+    severity_pct: float | None
+    grade: int | None
+    lesion_count: int | None
+    disease: str | None
+    flags: list[str]
+    uncertainty: float | None
+    mark: Mark
+
+    @property
+    def worth_labelling(self) -> float:
+        # All of a speck may be in doubt, and labelling it would still teach little.
+        size = 1 if self.severity_pct is None else min(self.severity_pct, 1)
+        flagged = sum(weight for flag, weight in _TEACHING_FLAGS.items() if flag in self.flags)
+        return (self.uncertainty or 0) * size + flagged
+
+
+class Report:
+    """Sees each photo while it is being measured, and writes the page at the end."""
+
+    def __init__(self, settings: Settings, paths: Mapping[str, Path]) -> None:
+        self._settings = settings
+        self._paths = paths
+        self._pictures: dict[tuple[str, int], Pictures] = {}
+
+    def note(self, entry: Entry, photo: Photo, result: PhotoResult) -> None:
+        """Put in `entry` what it takes to draw its leaves later."""
+        for row, leaf in zip(entry.leaves, result.leaves, strict=True):
+            row["mask"] = leaf.classes and _pack(leaf.classes)
+        # A small run shows every leaf: draw them now, to save decoding each photo again.
+        if max(len(self._paths), len(self._pictures) + len(entry.leaves)) <= _ALL_PICTURES_UP_TO:
+            drawn = _draw(photo, entry, range(1, len(entry.leaves) + 1))
+            self._pictures |= {(entry.photo, n): pictures for n, pictures in enumerate(drawn, 1)}
+
+    def write(self, out: Path, marks: Sequence[Mark]) -> None:
+        # These take a while to import, and only a report needs them.
+        from importlib.metadata import version
+
+        from mm_leafdisease.report.page import data_uri, render
+
+        leaves = [leaf for mark in marks for leaf in _leaves_of(mark)]
+        label_next = _label_next(leaves)
+        pictures = self._embedded(_worth_a_look(leaves, label_next))
+        severities = [leaf.severity_pct for leaf in leaves if leaf.severity_pct is not None]
+        unmeasured = [mark for mark in marks if mark.status != Status.OK]
+        unmeasured.sort(key=lambda mark: mark.status != Status.ERROR)
+        render(
+            "results.html",
+            out / REPORT_HTML,
+            settings=self._settings,
+            version=version("mm_leafdisease"),
+            written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+            statuses=Counter(mark.status for mark in marks),
+            photo_count=len(marks),
+            severity=_severity_summary(severities),
+            healthy_below_pct=HEALTHY_BELOW_PCT,
+            diseases=Counter(leaf.disease for leaf in leaves if leaf.disease).most_common(),
+            flags=Counter(flag for leaf in leaves for flag in leaf.flags).most_common(),
+            flag_meanings=_FLAG_MEANINGS,
+            flagged=sum(bool(leaf.flags) for leaf in leaves),
+            colours=[lesion_colour(n) for n in range(len(self._settings.lesion_classes))],
+            unmeasured=[mark.read() for mark in unmeasured[:_LISTED_PHOTOS]],
+            unmeasured_count=len(unmeasured),
+            label_next=label_next,
+            rows=[_table_row(leaf) for leaf in leaves],
+            pictures={
+                index: [data_uri(jpeg) for jpeg in pictures[leaf]]
+                for index, leaf in enumerate(leaves)
+                if leaf in pictures
+            },
+        )
+
+    def _embedded(self, leaves: Sequence[_Leaf]) -> dict[_Leaf, Pictures]:
+        """Pictures of `leaves`, first come first served, until the page is full."""
+        by_photo: dict[Mark, list[_Leaf]] = {}
+        for leaf in leaves:
+            by_photo.setdefault(leaf.mark, []).append(leaf)
+        drawn = dict(chain.from_iterable(map_in_threads(self._draw_photo, by_photo.values())))
+        embedded, size = {}, 0
+        for leaf in filter(drawn.__contains__, leaves):
+            size += sum(map(len, drawn[leaf]))
+            if size > _PICTURE_BYTES:
+                break
+            embedded[leaf] = drawn[leaf]
+        return embedded
+
+    def _draw_photo(self, leaves: Sequence[_Leaf]) -> list[tuple[_Leaf, Pictures]]:
+        if all((leaf.photo, leaf.number) in self._pictures for leaf in leaves):
+            return [(leaf, self._pictures[leaf.photo, leaf.number]) for leaf in leaves]
+        entry = leaves[0].mark.read()
+        numbers = [leaf.number for leaf in leaves]
+        try:
+            drawn = _draw(open_photo(self._paths[entry.photo]), entry, numbers)
+        except (InputError, OSError):
+            return []  # it has gone since it was measured; its rows still stand
+        return list(zip(leaves, drawn, strict=True))
+
+
+def _leaves_of(mark: Mark) -> Iterator[_Leaf]:
+    entry = mark.read()
+    for row in entry.leaves:
+        yield _Leaf(
+            photo=entry.photo,
+            number=row["leaf"],
+            severity_pct=row["severity_pct"],
+            grade=row.get("grade"),
+            lesion_count=row["lesion_count"],
+            disease=row["disease"],
+            flags=flags_of(row),
+            uncertainty=row["uncertainty"],
+            mark=mark,
+        )
+
+
+def _table_row(leaf: _Leaf) -> list[object]:
+    severity = None if leaf.severity_pct is None else round(leaf.severity_pct, 2)
+    return [
+        *(leaf.photo, leaf.number, severity, leaf.grade),
+        *(leaf.lesion_count, leaf.disease, leaf.flags),
+    ]
+
+
+def _severity_summary(severities: Sequence[float]) -> Row | None:
+    if not severities:
+        return None
+    counts = np.histogram(severities, _BANDS_PCT)[0].tolist()
+    return {
+        "mean": fmean(severities),
+        "median": median(severities),
+        "incidence": 100 * (1 - counts[0] / len(severities)),
+        "bands": list(zip(_BANDS_PCT, _BANDS_PCT[1:], counts, strict=False)),
+        "tallest": max(counts),
+    }
+
+
+def _label_next(leaves: Iterable[_Leaf]) -> list[_Leaf]:
+    """The leaf that would teach most in each of the photos that would teach most."""
+    best = (
+        max(group, key=lambda leaf: leaf.worth_labelling)
+        for _, group in groupby(leaves, key=lambda leaf: leaf.photo)
+    )
+    ranked = nlargest(_LABEL_NEXT, best, key=lambda leaf: leaf.worth_labelling)
+    return [leaf for leaf in ranked if leaf.worth_labelling > 0]
+
+
+def _worth_a_look(leaves: Sequence[_Leaf], label_next: Sequence[_Leaf]) -> Sequence[_Leaf]:
+    """Taken in turn from each kind, so that a full page still shows some of every kind."""
+    if len(leaves) <= _ALL_PICTURES_UP_TO:
+        return leaves
+    shuffled = random.Random(0).sample(leaves, len(leaves))
+    measured = [leaf for leaf in leaves if leaf.severity_pct is not None]
+    measured.sort(key=lambda leaf: leaf.severity_pct or 0)
+    kinds = [label_next, measured[::-1][:_EXTREME], measured[:_EXTREME], shuffled[:_RANDOM]]
+    flagged = _in_turn([leaf for leaf in shuffled if flag in leaf.flags] for flag in Flag)
+    return _in_turn([*kinds, flagged[:_FLAGGED]])
+
+
+def _in_turn(kinds: Iterable[Sequence[_Leaf]]) -> list[_Leaf]:
+    return list(dict.fromkeys(leaf for turn in zip_longest(*kinds) for leaf in turn if leaf))
+
+
+def _draw(photo: Photo, entry: Entry, numbers: Iterable[int]) -> list[Pictures]:
+    view = view_of(photo, [_box(row) for row in entry.leaves])
+    return [
+        close_up(
+            view,
+            photo.size,
+            _box(row),
+            row["mask"] and _unpack(row["mask"]),
+            boxed=row["leaf_area_px"] is None,
+        )
+        for row in (entry.leaves[number - 1] for number in numbers)
+    ]
+
+
+def _box(row: Row) -> Box:
+    x0, y0, x1, y1 = (row[column] for column in BOX_COLUMNS)
+    return x0, y0, x1, y1
+
+
+def _pack(mask: CellMask) -> Row:
+    return {
+        "cells": b64encode(zlib.compress(mask.cells.tobytes(), 1)).decode(),
+        "shape": mask.cells.shape,
+        "box": [int(value) for value in mask.box_xyxy],
+        "cell_px": int(mask.cell_px),
+    }
+
+
+def _unpack(packed: Row) -> CellMask:
+    cells = np.frombuffer(zlib.decompress(b64decode(packed["cells"])), np.uint8)
+    return CellMask(
+        cells=cells.reshape(packed["shape"]), box_xyxy=packed["box"], cell_px=packed["cell_px"]
+    )
