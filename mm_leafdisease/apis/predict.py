@@ -71,7 +71,7 @@ def predict(
     given = as_paths(photos)
     outputs, scale, part = parse_outputs(save), parse_px_per_mm(dpi, px_per_mm), find_share(share)
     bounds = None if grades is None else list(parse_scale(grades).bounds)
-    found = without_results(find_photos(given), given)
+    found = without_results(find_photos(given), set(given))
     if not found:
         raise InputError(f"No photos in {', '.join(map(str, given))}. Give a folder of photos.")
     inferencer = _load(model, device) if isinstance(model, str | Path) else model
@@ -90,7 +90,7 @@ def predict(
 
     try:
         pending = folder.claim(part, overwrite=overwrite)
-        own = len(found[part.index :: part.count])
+        own = len(part.of(found))
         if part.count > 1:
             console.print(f"Share {part}: {own} of {len(found)} photos. --share 1/1 takes all.")
         if len(pending) < own:
@@ -98,7 +98,7 @@ def predict(
         with folder.journal.appending() as record:
             for entry in track(map_in_threads(measure, pending), "Measuring", len(pending)):
                 record(entry)
-        marks = folder.marks()
+        marks = folder.marks(part)
         waiting = len(found) - len(marks)
         if not waiting:
             write_tables(out, marks, settings)
@@ -151,12 +151,14 @@ def _measure(
     )
     try:
         folder.outputs(name).write(path, photo, result, settings.model)
+        if report:
+            report.note(entry, photo, result)
+    except InputError as error:
+        return failed(str(error))
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise
         return failed(f"{path}: the name is too long to add a suffix to. Shorten it.")
-    if report:
-        report.note(entry, photo, result)
     return entry
 
 

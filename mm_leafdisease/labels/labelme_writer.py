@@ -21,7 +21,7 @@ def write_labelme(path: Path, result: PhotoResult, *, image_name: str, model: st
         for number, traced in enumerate(trace_leaves(result), 1)
         for shape in _shapes(result.leaves[number - 1], traced, result.lesion_classes)
     ]
-    document = {
+    document: dict[str, Any] = {
         "version": "5.5.0",
         "flags": {},
         "shapes": shapes,

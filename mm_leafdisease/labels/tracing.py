@@ -17,7 +17,7 @@ _TOLERANCE_PCT = 0.1
 # Tried in turn until the severity is right. The last follows every pixel, so it always is.
 _COARSENESS = (1, 1, 1, 0.7, 0.7, 0.7, 0.4, 0.4, 0)
 _LEAST_ERROR_CELLS = 0.75  # under this, the steps of a slanting edge would all be kept
-_ERROR_SHARE = {LEAF: 0.004, FIRST_LESION: 0.025}  # of the square root of the area
+_ERROR_SHARE = {LEAF: 0.007, FIRST_LESION: 0.025}  # of the square root of the area
 _MOST_GAIN = 0.1
 
 

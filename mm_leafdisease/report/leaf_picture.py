@@ -50,7 +50,10 @@ def close_up(
 
 
 def encode_jpeg(pixels: Pixels, *, quality: int = 88) -> bytes:
-    return cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+    # Halving the colour's resolution, as JPEG does by default, would wash out thin outlines.
+    full_colour = (cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+    options = (cv2.IMWRITE_JPEG_QUALITY, quality, *full_colour)
+    return cv2.imencode(".jpg", pixels, options)[1].tobytes()
 
 
 def _shrunk(pixels: Pixels, scale: float) -> Pixels:

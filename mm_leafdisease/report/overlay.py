@@ -16,7 +16,7 @@ _LESION_COLOURS = (
     (213, 94, 0),
     (230, 159, 0),
 )
-_TINT = 0.25  # light, so that the lesion can still be judged through it
+_TINT = 0.45  # shows in a thumbnail, and the lesion can still be judged through it
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 

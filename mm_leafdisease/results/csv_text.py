@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite
-from numbers import Integral, Real
 from pathlib import Path
+
+import numpy as np
 
 from mm_leafdisease.files import replacing
 
@@ -34,11 +35,11 @@ def restore_text(cell: str) -> str:
 def _cell(value: object) -> str:
     if value is None:
         return ""
-    if isinstance(value, bool):
+    if isinstance(value, (bool, np.bool_)):
         return "TRUE" if value else "FALSE"  # the one spelling that all three read as logical
-    if isinstance(value, Integral):
+    if isinstance(value, (int, np.integer)):
         return str(value)
-    if isinstance(value, Real):
+    if isinstance(value, (float, np.floating)):
         return str(round(float(value), _DECIMALS)) if isfinite(value) else ""
     text = str(value)
     return f"'{text}" if _FORMULA.match(text) else text

@@ -1,7 +1,7 @@
 """Taking up a results folder: new, carried on or overwritten, and never at the cost of a file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cache
 from pathlib import Path
 
@@ -64,15 +64,17 @@ class ResultsFolder:
         write_whole(
             self._out / _SETTINGS, json.dumps({"format": _FORMAT, **vars(self._settings)}, indent=1)
         )
-        return self._to_measure(self._photos[share.index :: share.count], marks)
+        return self._to_measure(share.of(self._photos), marks)
 
-    def marks(self) -> list[Mark]:
+    def marks(self, share: Share) -> list[Mark]:
         """The marks of the photos that any share has measured as they are now, in name order."""
         marks = self.journal.marks()
+        # Nobody else will measure ours again if one changed a moment ago; the next run will.
+        ours = dict(share.of(self._photos))
         return [
             mark
             for name, path in self._photos
-            if (mark := marks.get(name)) and mark.stamp == stamp_of(path)
+            if (mark := marks.get(name)) and (name in ours or mark.stamp == stamp_of(path))
         ]
 
     def outputs(self, name: str) -> PhotoOutputs:
@@ -142,7 +144,7 @@ class ResultsFolder:
             path.unlink()
 
 
-def without_results(photos: Sequence[NamedPhoto], given: Sequence[Path]) -> list[NamedPhoto]:
+def without_results(photos: Sequence[NamedPhoto], given: Set[Path]) -> list[NamedPhoto]:
     """Leave out the pictures of results folders that lie inside the folders `given`."""
 
     @cache

@@ -2,9 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mm_leafdisease.errors import InputError
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,9 @@ class Share:
 
     index: int = 0
     count: int = 1
+
+    def of(self, items: Sequence[Item]) -> Sequence[Item]:
+        return items[self.index :: self.count]
 
     def __str__(self) -> str:
         return f"{self.index + 1}/{self.count}"

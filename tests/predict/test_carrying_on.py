@@ -71,6 +71,29 @@ def test_only_changed_added_and_mended_photos_are_measured_again(photos, out, tm
     assert tables(out) == tables(tmp_path / "fresh")
 
 
+def test_a_photo_that_changes_during_the_run_is_measured_again_by_the_next(photos, out):
+    class Interfering(ColourCascade):
+        def __call__(self, photo):
+            result = super().__call__(photo)
+            if photo.path.name == "1.png":
+                draw_photo(photo.path, rust_width=50)
+            return result
+
+    assert predict(photos, model=Interfering(), out=out).waiting == 0
+    assert measured(photos, out) == ["1.png"]
+
+
+def test_a_fault_in_one_photo_does_not_stop_the_rest(photos, out):
+    class Faulty(ColourCascade):
+        def __call__(self, photo):
+            if photo.path.name == "1.png":
+                raise MemoryError
+            return super().__call__(photo)
+
+    summary = predict(photos, model=Faulty(), out=out)
+    assert ("MemoryError" in summary.errors["1.png"], summary.ok) == (True, 4)
+
+
 def test_moved_photos_and_results_carry_on(photos, out, tmp_path):
     measured(photos, out)
     assert measured(photos.rename(tmp_path / "p"), out.rename(tmp_path / "r")) == []
