@@ -7,15 +7,8 @@ from mm_leafdisease.structures import FIRST_LESION, CellMask, LeafResult, PhotoR
 
 Colour = tuple[int, int, int]
 
-# Okabe and Ito's colours, as RGB. Blue leads: it stands out from leaves in any colour vision.
-_LESION_COLOURS = (
-    (86, 180, 233),
-    (204, 121, 167),
-    (240, 228, 66),
-    (0, 114, 178),
-    (213, 94, 0),
-    (230, 159, 0),
-)
+# IBM's colour-blind safe palette, as RGB. Blue leads: it stands out from any leaf in any vision.
+_LESION_COLOURS = ((100, 143, 255), (220, 38, 127), (255, 176, 0), (120, 94, 240), (254, 97, 0))
 _TINT = 0.45  # shows in a thumbnail, and the lesion can still be judged through it
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
