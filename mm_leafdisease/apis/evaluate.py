@@ -126,9 +126,8 @@ def _examples(
 
     def example(record: PhotoRecord) -> Example:
         photo = open_photo(record.path)
-        answer = truth and labelled_result(
-            labelled[record], truth.lesion_classes, record.lesion_classes
-        )
+        classes = record.lesion_classes
+        answer = labelled_result(labelled[record], truth.lesion_classes, classes) if truth else None
         return draw_example(record, photo, measured=cascade(photo), labelled=answer)
 
     return list(map_in_threads(example, worst_photos(records, EXAMPLES)))

@@ -60,6 +60,8 @@ def summarize(
     typer.echo(f"{measure_title(*summary.main_measure)}, with 95% intervals:")
     for row in of_measure(summary.treatments, *summary.main_measure):
         parts = [f"{_interval(row, 'mean')} over {row['plots']} plots"]
+        if row["adjusted_mean"] is not None and abs(row["adjusted_mean"] - row["mean"]) >= 0.05:
+            parts.append(f"{row['adjusted_mean']:.1f} adjusted for blocks")
         for key in "difference", "percent_control":
             if row[key] is not None:
                 parts.append(f"{key.replace('_', ' ')} {_interval(row, key)}")

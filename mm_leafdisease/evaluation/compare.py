@@ -38,14 +38,14 @@ def compare(
     if knows_leaves:
         found = [leaf.box_xyxy for leaf in result.leaves], [f.score or 0 for f in result.leaves]
         detected = cascade.detect(photo) if "detector" in cascade.stages else found
-        boxes = _ranking(box_ious(detected[0], _true_boxes(truth)), *detected, masks)
+        boxes = _ranking(box_ious(detected[0], _true_boxes(truth)), detected, masks)
         if knows_outlines:
             leaves, ious = _by_outline(result, truth, masks, severities=knows_lesions)
-            outlines = _ranking(ious, *found, masks)
+            outlines = _ranking(ious, found, masks)
         else:
             leaves = _paired(box_ious(found[0], _true_boxes(truth)), result, truth, masks)
-    if truth.disease and not any(leaf.true_disease for leaf in leaves):
-        leaves = _with_photo_disease(leaves, result, truth.disease)
+    elif truth.disease:
+        leaves = [record_of(main_leaf(result), result, true_disease=truth.disease)]
     if not cascade.diseases:
         leaves = [replace(leaf, true_disease=None) for leaf in leaves]
 
@@ -85,17 +85,6 @@ def record_of(
 
 def main_leaf(result: PhotoResult) -> LeafResult | None:
     return max(result.leaves, key=lambda leaf: leaf.main, default=None)
-
-
-def _with_photo_disease(
-    leaves: list[LeafRecord], result: PhotoResult, disease: str
-) -> list[LeafRecord]:
-    """A name that is given to the photo and to none of its leaves is the main leaf's."""
-    main = record_of(main_leaf(result), result, true_disease=disease)
-    if not leaves:
-        return [main]
-    chosen = max(leaves, key=lambda leaf: (leaf.labelled, leaf.number == main.number))
-    return [replace(leaf, true_disease=disease) if leaf is chosen else leaf for leaf in leaves]
 
 
 def _paired(
@@ -139,20 +128,21 @@ def _by_outline(
 
     records = _paired(ious, result, truth, masks)
     for index, record in enumerate(records[:count]):
-        if severities:
-            record = replace(record, true_severity_pct=true_pct[index])
-        if record.number is not None:
-            record = replace(record, outline_iou=100 * float(ious[record.number - 1, index]))
-            if severities:
-                record = replace(record, severity_pct=found_pct[record.number])
-        records[index] = record
+        if (found_as := record.number) is not None:
+            record = replace(
+                record,
+                outline_iou=100 * float(ious[found_as - 1, index]),
+                severity_pct=found_pct[found_as] if severities else record.severity_pct,
+            )
+        records[index] = replace(record, true_severity_pct=true_pct[index] if severities else None)
     return records, ious
 
 
-def _ranking(ious: Floats, boxes: ArrayLike, scores: ArrayLike, masks: TrueMasks) -> Ranking:
-    ignored = np.array([_is_ignored(box, masks) for box in np.asarray(boxes)], bool)
+def _ranking(ious: Floats, found: tuple[ArrayLike, ArrayLike], masks: TrueMasks) -> Ranking:
+    boxes, scores = map(np.asarray, found)
+    ignored = np.array([_is_ignored(box, masks) for box in boxes], bool)
     counted = ~ignored | (ious >= MATCH_IOU).any(axis=1)
-    return rank(ious[counted], np.asarray(scores)[counted])
+    return rank(ious[counted], scores[counted])
 
 
 def _true_boxes(truth: LabelledPhoto) -> list[Box]:

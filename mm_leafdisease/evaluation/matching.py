@@ -22,11 +22,11 @@ def box_ious(found_xyxy: ArrayLike, true_xyxy: ArrayLike) -> Floats:
     return np.reshape(coco_mask.iou(found, true, [0] * len(true)), (len(found), len(true)))
 
 
-def match(ious: Floats, order: ArrayLike, threshold: float = MATCH_IOU) -> dict[int, int]:
+def match(ious: Floats, order: NDArray[np.intp], threshold: float = MATCH_IOU) -> dict[int, int]:
     """Found index by true index. Each found leaf, in `order`, takes the best one still free."""
     free = ious.copy()
     pairs = {}
-    for found in np.asarray(order)[(ious >= threshold).any(axis=1)[order]]:
+    for found in order[ious[order].max(axis=1, initial=0) >= threshold]:
         true = int(free[found].argmax())
         if free[found, true] >= threshold:
             pairs[true] = int(found)

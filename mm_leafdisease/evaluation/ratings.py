@@ -108,7 +108,8 @@ def _rating(row: Row) -> Rating | None:
     if leaf is not None and (leaf < 1 or not leaf.is_integer()):
         raise InputError(f"{row.where}: leaf is {leaf:g}. Number leaves from 1, as on overlays.")
     number = None if leaf is None else int(leaf)
-    return Rating(leaf=number, severity_pct=severity, disease=row["disease"] or None)
+    disease = None if row["disease"] in ("", "NA") else row["disease"]
+    return Rating(leaf=number, severity_pct=severity, disease=disease)
 
 
 def _rated_leaf(result: PhotoResult, number: int | None, leaves: str | None) -> LeafRecord:

@@ -61,7 +61,7 @@ def robustness(cascade: Cascade, labels: LabelSet, *, seed: int = 0) -> dict[str
 def _layers(truth: LabelledPhoto) -> Array:
     """Class ids and leaf numbers; and, to follow mere boxes, each pixel's own x and y from 1."""
     masks = truth.masks()
-    layers = [masks.classes, masks.instances]
+    layers: list[Array] = [masks.classes, masks.instances]
     if truth.leaves and not truth.has_outlines:
         layers += np.meshgrid(*(np.arange(1, side + 1, dtype=np.uint16) for side in truth.size))
     return np.dstack(layers)

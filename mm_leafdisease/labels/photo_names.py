@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate
 from pathlib import PurePosixPath
 
 from mm_leafdisease.errors import InputError
@@ -14,31 +16,36 @@ class PhotoNames:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._photos: dict[str, list[str]] = defaultdict(list)  # by their own path and folders
-        self._whole: dict[str, set[str]] = defaultdict(set)
-        self._tails: dict[str, set[str]] = defaultdict(set)
         for name in names:
-            path = PurePosixPath(name)
-            for place in map(str, (path, *path.parents[:-1])):
+            for place in accumulate(name.split("/"), "{}/{}".format):
                 self._photos[place].append(name)
-                stem = place.removesuffix(path.suffix) if place == name else place
-                for spelling in {folded(place), folded(stem)}:
-                    self._whole[spelling].add(place)
-                    parts = spelling.split("/")
-                    for start in range(1, len(parts)):
-                        self._tails["/".join(parts[start:])].add(place)
 
     def find(self, row: Row) -> list[str]:
         """The photos that the row's `photo` names; none if it names nothing."""
         typed = tidy_path(row["photo"])
         if typed in self._photos:
             return self._photos[typed]
-        places = sorted(self._whole.get(folded(typed)) or self._tails.get(folded(typed), ()))
+        whole, tails = self._loose_forms
+        places = sorted(whole.get(folded(typed)) or tails.get(folded(typed)) or [])
         if len(places) > 1:
             raise InputError(
                 f"{row.where}: {row['photo']} could be {places[0]} or {places[1]}. "
                 "Give its whole path, with the suffix."
             )
         return self._photos[places[0]] if places else []
+
+    @cached_property
+    def _loose_forms(self) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+        """Paths by their spellings in any case and with no suffix: whole, and less some folders."""
+        whole, tails = defaultdict(set), defaultdict(set)
+        for place, names in self._photos.items():
+            stem = place.rsplit(".", 1)[0] if names == [place] else place
+            for spelling in folded(place), folded(stem):
+                whole[spelling].add(place)
+                parts = spelling.split("/")
+                for start in range(1, len(parts)):
+                    tails["/".join(parts[start:])].add(place)
+        return whole, tails
 
 
 def tidy_path(typed: str) -> str:

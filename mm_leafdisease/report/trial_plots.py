@@ -29,13 +29,21 @@ def progress_plot(summary: TrialSummary) -> bytes:
             continue
         index = named.index(name)
         nudge = (index - (len(named) - 1) / 2) * days[-1] / 150  # so that intervals do not overlap
-        style = {"color": COLOURS[index], "marker": _MARKERS[index], "elinewidth": 0.8}
-        handles.append(axes.errorbar(days + nudge, means, margins, zorder=3, **style))
+        bars = axes.errorbar(
+            days + nudge,
+            means,
+            margins,
+            fmt=f"{_MARKERS[index]}-",
+            color=COLOURS[index],
+            elinewidth=0.8,
+            zorder=3,
+        )
+        handles.append(bars.lines[0])
     step = -(-len(dates) // _LABELLED_DATES)
     numbered = isinstance(dates[0], int | float)
     axes.set_xticks(days[::step], list(map(str, dates[::step])))
     if not numbered:
-        figure.autofmt_xdate(bottom=None)
+        axes.tick_params("x", labelrotation=30 if len(dates) > 6 else 0)
     axes.set(xlabel="Day" if numbered else "", ylabel="Severity (%), mean and 95% interval")
     axes.set_ylim(0, min(axes.get_ylim()[1], 100))
     if any(named):

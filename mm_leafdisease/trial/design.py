@@ -5,12 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from unicodedata import normalize
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.names import folded
 from mm_leafdisease.labels.photo_names import PhotoNames, tidy_path
 from mm_leafdisease.labels.table import Row, read_table
 from mm_leafdisease.trial.dates import ORDERS, When, read_when
+
+_NAMES = "plot", "treatment", "block"
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,9 @@ def read_design(path: Path, measured: Sequence[str], *, date_order: str | None =
         raise InputError(f"{path}: there are no rows under the header. Add one for each photo.")
     by_plot: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
+        row.update({column: normalize("NFC", row[column]) for column in _NAMES})
         for column in "photo", "plot", "date":
-            if not row[column]:
+            if row[column].upper() in ("", "NA", "N/A", "#N/A"):
                 raise InputError(f"{row.where}: {column} is empty. Fill it in, or remove the row.")
         by_plot[row["plot"]].append(row)
     in_use = [column for column in ("treatment", "block") if any(row[column] for row in rows)]
@@ -132,7 +136,7 @@ def _photos(
 
 def _spelling_warnings(rows: Sequence[Row]) -> Iterable[str]:
     """Not refused: aa and AA can be two genotypes."""
-    for column in "plot", "treatment", "block":
+    for column in _NAMES:
         spellings: dict[str, str] = {}
         for name in dict.fromkeys(row[column] for row in rows):
             if (first := spellings.setdefault(folded(name), name)) != name:

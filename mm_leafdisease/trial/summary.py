@@ -135,6 +135,8 @@ def _design_warnings(design: Design, tables: Mapping[str, Sequence[Record]]) -> 
     replicates = Counter(plot.treatment for plot in design.plots)
     if single := [name for name, count in replicates.items() if name and count == 1]:
         yield f"One plot gives a mean no interval, as leaves are not replicates: {some(single)}."
+    if len(replicates) > 1 and not design.plots[0].block:
+        yield "The design has no block column, so it is analysed as completely randomised."
     if any(row["plots"] and row["adjusted_mean"] is None for row in tables["treatments"]):
         yield (
             "Some treatments share no block, so they cannot be compared within blocks. "

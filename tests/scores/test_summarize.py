@@ -151,6 +151,7 @@ def test_photos_of_several_leaves_need_a_choice(trial):
         (["1.jpg,P,7,T,1"], [], "could be a/1.jpg or b/1.jpg"),
         (["a,P,7,T,1", "b,P,2026-04-03,T,1"], [], "mix numbers of days"),
         (["a,,7,T,1"], [], "plot is empty"),
+        (["a,#N/A,7,T,1"], [], "plot is empty"),
         (["photos/a,P,7,T,1"], [], "names like a/1.jpg"),
         (["a,P,7,T,1"], ["--control", "water"], "Give one of: T"),
         (["a,P,7,T,1"], ["--keep", "blury"], "--keep blury is not understood"),
