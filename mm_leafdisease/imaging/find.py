@@ -8,6 +8,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.imaging.photo import PHOTO_SUFFIXES, UNREAD_SUFFIXES
 from mm_leafdisease.progress import console
 
+CONTACT_SHEET = "contact_sheet.jpg"  # `check` often leaves it among the photos
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _RESULT_TABLES = ("leaves.csv", "photos.csv")
 
@@ -62,6 +63,13 @@ def name_under(root: Path, path: Path) -> str:
     return os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace")
 
 
+def name_from(root: Path, path: Path) -> str:
+    """The name under `root`, or for a path outside it, under the nearest folder that holds both."""
+    place, home = absolute(path), absolute(root)
+    common = next(filter(place.is_relative_to, (home, *home.parents)), place.parent)
+    return name_under(common, place)
+
+
 def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
@@ -70,7 +78,8 @@ def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
             continue
         path = folder / entry.name
         if not entry.is_dir():
-            yield path
+            if entry.name != CONTACT_SHEET:
+                yield path
         elif (real := path.resolve()) in closed:
             continue
         elif all((path / table).exists() for table in _RESULT_TABLES):

@@ -18,12 +18,13 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.structures import Pixels
 
 MAX_PIXELS = 300_000_000
+_HEIF_SUFFIXES = {".heic", ".heif", ".avif"}
 PHOTO_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", *_HEIF_SUFFIXES}
 )
 # Refused by name: many raw files are TIFFs inside, and would open as their small preview.
 UNREAD_SUFFIXES = frozenset(
-    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2", ".avif", ".gif", ".jxl"}
+    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2", ".gif", ".jxl"}
 )
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _JPEG_FLAGS = {
@@ -119,7 +120,7 @@ def opened_image(path: Path) -> Iterator[Image.Image]:
                 import pillow_heif
 
                 pillow_heif.register_heif_opener()
-                formats = ("HEIF",)
+                formats = ("AVIF", "HEIF")
             with Image.open(file, formats=formats) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise Image.DecompressionBombError
@@ -132,7 +133,7 @@ def opened_image(path: Path) -> Iterator[Image.Image]:
             "Shrink it, or cut it into parts."
         ) from None
     except UnidentifiedImageError:
-        cause = "not a JPEG, PNG, TIFF, WebP, BMP or HEIC image" if path.stat().st_size else "empty"
+        cause = "no JPEG, PNG, TIFF, WebP, BMP, HEIC or AVIF" if path.stat().st_size else "empty"
         raise InputError(f"{path}: the file is {cause}. Copy or export it again.") from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}. Check the path and its permissions.") from None

@@ -1,7 +1,7 @@
 """What was read, in words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -19,19 +19,29 @@ _FILES_IN_BRIEF = 3
 def describe_sets(survey: Survey, *, brief: bool) -> Iterator[str]:
     for reading in survey.sets:
         if reading.doubts:  # the counts would rest on the guess
-            yield f"{reading.source}: {len(reading.photos)} photos ({', '.join(reading.formats)})"
+            yield _opening(reading)
         elif reading.photos:
             yield _headline(reading)
             if not brief:
                 yield from _details(reading.photos, survey.labels.lesion_classes)
 
 
-def describe_findings(survey: Survey, levels: Sequence[Level], *, brief: bool) -> Iterator[str]:
+def describe_findings(survey: Survey, levels: Iterable[Level], *, brief: bool) -> Iterator[str]:
+    levels = set(levels)
     problems = [problem for problem in survey.problems if problem.kind.level in levels]
     yield from describe_problems(problems, most=_FILES_IN_BRIEF if brief else None)
     if survey.suggested_option and Level.STOP in levels:
         yield "Say what each is: leaf, background, ignore, or a lesion class of any name."
         yield f"If this guess is right, run again with {survey.suggested_option}"
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count} {one if count == 1 else many}"
+
+
+def _opening(reading: SetReading) -> str:
+    photos = _counted(len(reading.photos), "photo", "photos")
+    return f"{reading.source}: {photos} ({', '.join(reading.formats)})"
 
 
 def _headline(reading: SetReading) -> str:
@@ -48,17 +58,16 @@ def _headline(reading: SetReading) -> str:
         f"no {what}" if not count else what if count == len(photos) else f"{what} in {count}"
         for what, count in counts.items()
     )
-    leaves = (
-        f", {sum(len(photo.leaves) for photo in photos)} leaves" if counts["leaf boxes"] else ""
-    )
-    return f"{reading.source}: {len(photos)} photos ({', '.join(reading.formats)}){leaves}; {known}"
+    leaves = _counted(sum(len(photo.leaves) for photo in photos), "leaf", "leaves")
+    return f"{_opening(reading)}{f', {leaves}' if counts['leaf boxes'] else ''}; {known}"
 
 
 def _details(photos: Sequence[LabelledPhoto], lesion_classes: Sequence[str]) -> Iterator[str]:
     areas = np.array([PackedMasks.of(photo).lesion_areas.sum(0) for photo in photos])
     for name, column in zip(lesion_classes, areas.T, strict=False):
         if column.any():
-            yield f"  Lesion class {name}: in {np.count_nonzero(column)} photos, {column.sum():,} px"
+            where = _counted(int(np.count_nonzero(column)), "photo", "photos")
+            yield f"  Lesion class {name}: {column.sum():,} px in {where}"
     by_leaf = any(leaf.disease for photo in photos for leaf in photo.leaves)
     names = Counter(
         [leaf.disease for photo in photos for leaf in photo.leaves]

@@ -9,6 +9,7 @@ from mm_leafdisease.structures import BACKGROUND, FIRST_LESION, IGNORE, LEAF
 
 BLACK = 0x000000
 GREY_STEP = 0x010101
+LESION_WORDS = {"lesion", "lesions", "disease", "diseased"}  # sure lesions, of no named disease
 _RESERVED = {"background": BACKGROUND, "leaf": LEAF, "ignore": IGNORE}
 _EXAMPLE = '--classes "leaf=#00b000,lesion=#ff0000"'
 
@@ -54,7 +55,9 @@ class ClassMap:
         if key in self._by_label:
             return self._by_label[key]
         if key not in self._by_name:
-            self.guessed.add(self.id_of_class(label))
+            class_id = self.id_of_class(label)
+            if key not in LESION_WORDS:
+                self.guessed.add(class_id)
         return self._by_name[key]
 
     def id_of_pixel(self, value: int | None, colour: int | None) -> int | None:

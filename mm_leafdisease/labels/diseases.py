@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.labels.classes import LESION_WORDS
 from mm_leafdisease.labels.names import folded, name_key
 from mm_leafdisease.labels.packed import PackedMasks
 from mm_leafdisease.labels.problems import Kind, Problem
 from mm_leafdisease.labels.truth import LabelledPhoto
 from mm_leafdisease.structures import HEALTHY, HEALTHY_BELOW_PCT, Flag
 
-# Flags that describe the picture, and classes that name no disease.
+# Flags that describe the picture, not the disease.
 _REMARKS = {*map(name_key, Flag), "ignore", "difficult", "occluded", "truncated", "main", "checked"}
-_GENERIC_CLASSES = {"lesion", "lesions", "disease", "diseased"}
 
 
 class DiseaseNames:
@@ -47,7 +47,7 @@ def named_by_lesions(photo: LabelledPhoto, lesion_classes: Sequence[str]) -> Lab
         if severity_pct < HEALTHY_BELOW_PCT:
             return HEALTHY
         largest = lesion_classes[int(areas.argmax())]
-        return None if name_key(largest) in _GENERIC_CLASSES else largest
+        return None if name_key(largest) in LESION_WORDS else largest
 
     masks = PackedMasks.of(photo)
     if not photo.has_outlines:

@@ -18,7 +18,6 @@ from mm_leafdisease.labels.shapes import Form, Patch, Shape, Size
 from mm_leafdisease.structures import BACKGROUND, FIRST_LESION, IGNORE, LEAF, Box
 
 _WHOLLY = 0.9  # the share from which one shape counts as lying within another
-_LEAST_VISIBLE = 0.05
 _IGNORED_GAP = 0.02  # of the photo's side: the widest ignored band that a leaf spans
 
 
@@ -85,6 +84,9 @@ class _Drawn:
     shape: Shape
     class_id: int
     patch: Patch
+
+
+_Leaf = list[_Drawn]
 
 
 def draw_shapes(shapes: Sequence[Shape], classes: ClassMap, size: Size) -> Drawing:
@@ -159,7 +161,7 @@ def _cut_holes(drawn: list[_Drawn]) -> None:
 
 
 def _paint_leaves(parts: list[_Drawn], canvas: NDArray, drawing: Drawing) -> None:
-    leaves: dict[Hashable, list[_Drawn]] = {}
+    leaves: dict[Hashable, _Leaf] = {}
     for part in parts:
         leaves.setdefault(part if part.shape.group is None else part.shape.group, []).append(part)
     drawing.outlined = bool(leaves) and all(
@@ -175,27 +177,32 @@ def _paint_leaves(parts: list[_Drawn], canvas: NDArray, drawing: Drawing) -> Non
         drawing.leaf_flags.append(tuple(flag for part in leaf for flag in part.shape.flags))
 
 
-def _paint_outlines(
-    leaves: list[list[_Drawn]], canvas: NDArray, drawing: Drawing
-) -> list[list[_Drawn]]:
-    """Paint the leaves, numbered from 1, and return those that stay in view."""
-    while True:
-        outlines = [[p.patch for p in leaf if p.shape.form is Form.AREA] for leaf in leaves]
-        for number, patches in enumerate(outlines, 1):
-            for patch in patches:
-                patch.view(canvas)[patch.inside] = number * LEAF_STEP + LEAF
-        visible = []
-        for number, (leaf, patches) in enumerate(zip(leaves, outlines, strict=True), 1):
-            own = number * LEAF_STEP + LEAF
-            shown = sum(np.count_nonzero(patch.view(canvas) == own) for patch in patches)
-            if shown > _LEAST_VISIBLE * sum(patch.area for patch in patches):
-                visible.append(leaf)
-            else:
-                drawing.notes.append((Kind.COVERED_LEAF, _place(leaf[0])))
-        if len(visible) == len(leaves):
-            return leaves
-        leaves = visible
+def _paint_outlines(leaves: list[_Leaf], canvas: NDArray, drawing: Drawing) -> list[_Leaf]:
+    """Paint the leaves, and return those that stay in view, in the order of their numbers."""
+    shown, hidden = _paint_in_order(leaves, canvas)
+    if hidden:  # whoever outlined a leaf could see it, so it lies in front
+        shown, hidden = _paint_in_order(shown + hidden, canvas)
+    while hidden:
+        drawing.notes += [(Kind.COVERED_LEAF, _place(leaf[0])) for leaf in hidden]
         canvas[:] = 0
+        shown, hidden = _paint_in_order(shown, canvas)
+    return shown
+
+
+def _paint_in_order(leaves: list[_Leaf], canvas: NDArray) -> tuple[list[_Leaf], list[_Leaf]]:
+    """Paint the leaves, numbered from 1. Returns those in view and those that got covered."""
+    codes = [number * LEAF_STEP + LEAF for number in range(1, len(leaves) + 1)]
+    outlines = [[part.patch for part in leaf if part.shape.form is Form.AREA] for leaf in leaves]
+    for code, patches in zip(codes, outlines, strict=True):
+        for patch in patches:
+            patch.view(canvas)[patch.inside] = code
+    shown: list[_Leaf] = []
+    hidden: list[_Leaf] = []
+    for code, patches, leaf in zip(codes, outlines, leaves, strict=True):
+        in_view = sum(np.count_nonzero(patch.view(canvas) == code) for patch in patches)
+        is_covered = in_view <= (1 - _WHOLLY) * sum(patch.area for patch in patches)
+        (hidden if is_covered else shown).append(leaf)
+    return shown, hidden
 
 
 def _paint_lesion(lesion: _Drawn, canvas: NDArray, drawing: Drawing) -> None:

@@ -41,7 +41,10 @@ def examine(annotation: Annotation, classes: ClassMap) -> Examined:
         _check_size(size, photo, annotation)
         drawing = draw_shapes(annotation.shapes, classes, size)
     if path != annotation.photo:
-        drawing.notes.append((Kind.EMBEDDED_PHOTO, ""))
+        state = (
+            f"{annotation.photo} is another picture" if annotation.photo.is_file() else "no photo"
+        )
+        drawing.notes.append((Kind.EMBEDDED_PHOTO, state))
     if photo.orientation != 1:
         drawing = _upright(drawing, photo, thumbnail, annotation.format)
     return Examined(

@@ -34,9 +34,6 @@ class PhotoIndex:
             self._by_name[folded(photo.name)].append(photo)
             self._by_name[folded(photo.stem)].append(photo)
 
-    def __contains__(self, name: str) -> bool:
-        return folded(name) in self._by_name
-
     def closest(self, name: str, label_file: Path, hint: PureWindowsPath) -> Path | None:
         """The photo called `name` whose folders are most like those of its label file."""
         candidates = self._by_name.get(folded(name), [])
@@ -70,12 +67,11 @@ class LabelFolder:
         self.source = given[0] if len(given) == 1 else self.root
         self.files = [file for path in given for file in find_files(path)]
         nearby = self.files if self.whole else _children(self.root)
+        if not self.whole:
+            nearby += [file for sub in nearby if names_photos(sub) for file in find_files(sub)]
         self.images = [file for file in nearby if is_photo(file)]
-        self.index = PhotoIndex(self.images)
+        self._photos = PhotoIndex(self.images)
         self._by_place = {absolute(photo): photo for photo in self.images}
-
-    def with_suffix(self, suffix: str) -> list[Path]:
-        return [file for file in self.files if file.suffix.lower() == suffix]
 
     def photo_for(
         self, label_file: Path, *, stated: str = "", own_name: bool = True
@@ -85,22 +81,17 @@ class LabelFolder:
         Its own name comes first, since people rename both files and the stated path goes stale.
         """
         hint = PureWindowsPath(stated)  # reads both kinds of slash
-        names = [label_file.stem] if own_name else []
         at_hint = self._at(label_file, hint)
         if at_hint and (not own_name or label_file.stem in (at_hint.stem, at_hint.name)):
             return at_hint
-        for name in names:
-            if photo := self.index.closest(name, label_file, hint):
-                return photo
+        if own_name and (photo := self._photos.closest(label_file.stem, label_file, hint)):
+            return photo
         if at_hint:
             return at_hint
-        indexes = [self.index] if self.images else [self.photos_around]
-        if self.images and not self.whole:
-            indexes.append(self.photos_around)
-        for index in indexes:
-            for name in filter(None, [*names, hint.name, hint.stem]):
-                if photo := index.closest(name, label_file, hint):
-                    return photo
+        index = self._photos if self.images else self.photos_around
+        for name in filter(None, [label_file.stem if own_name else "", hint.name, hint.stem]):
+            if photo := index.closest(name, label_file, hint):
+                return photo
         return None
 
     @cached_property

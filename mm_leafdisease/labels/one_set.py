@@ -1,14 +1,14 @@
 """Reading one set of labels, and deciding what the set as a whole knows."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mm_leafdisease.imaging.find import absolute, name_under
+from mm_leafdisease.imaging.find import name_from
 from mm_leafdisease.labels.annotations import find_annotations, reporting
 from mm_leafdisease.labels.classes import ClassMap
+from mm_leafdisease.labels.coverage import Coverage
 from mm_leafdisease.labels.diseases import DiseaseNames, with_photo_name_on_leaves
 from mm_leafdisease.labels.doubts import Doubt, label_doubts, stray_doubts
 from mm_leafdisease.labels.drawing import leaves_of_mask
@@ -19,11 +19,10 @@ from mm_leafdisease.labels.problems import Kind, Level, Problem
 from mm_leafdisease.labels.shapes import Annotation, Format
 from mm_leafdisease.labels.truth import LabelledPhoto, TrueLeaf
 from mm_leafdisease.progress import map_in_threads, progress_bar
-from mm_leafdisease.structures import HEALTHY
 
 _LAYOUT = (
-    "Put LabelMe, COCO, YOLO or Pascal VOC files with their photos, or masks in a folder "
-    "called masks or with names ending in _mask."
+    "Give one folder that holds both the photos and their labels: LabelMe, COCO, YOLO or "
+    "Pascal VOC files, or masks in a folder called masks or with names ending in _mask."
 )
 
 
@@ -39,23 +38,6 @@ class SetReading:
     label_files: dict[Path, Path] = field(default_factory=dict)  # by photo path
 
 
-@dataclass(frozen=True)
-class _Coverage:
-    """What is labelled somewhere in a set, and so is absent wherever it is not drawn."""
-
-    boxes: bool
-    outlines: bool
-    lesions: bool
-
-    @classmethod
-    def of(cls, photos: Sequence[Examined]) -> "_Coverage":
-        return cls(
-            boxes=any(photo.drawing.boxes for photo in photos),
-            outlines=any(photo.drawing.outlined for photo in photos),
-            lesions=any(photo.drawing.masks.lesion_areas.any() for photo in photos),
-        )
-
-
 def read_set(folder: LabelFolder, classes: ClassMap) -> SetReading:
     reading = SetReading(source=folder.source)
     annotations = find_annotations(folder, reading.problems)
@@ -69,9 +51,9 @@ def read_set(folder: LabelFolder, classes: ClassMap) -> SetReading:
     for label_format, photos in by_format.items():
         reading.formats.append(label_format)
         reading.doubts += [*stray_doubts(photos), *label_doubts(photos, classes)]
-        coverage = _Coverage.of(photos)
+        coverage = Coverage.of_set([photo.drawing for photo in photos])
         for photo in photos:
-            _add(reading, photo, coverage, typed, names, folder, bool(classes.lesion_classes))
+            _add(reading, photo, coverage, typed, names, folder.root)
         if coverage.lesions:
             reading.problems += _folders_without_lesions(photos)
     _check_usable(reading)
@@ -91,6 +73,7 @@ def _examine_all(
 
     bar = progress_bar()
     bar.live.transient = True
+    bar.disable = not bar.console.is_terminal
     with bar:
         outcomes = map_in_threads(attempt, annotations)
         done = list(bar.track(outcomes, len(annotations), description="Reading labels"))
@@ -101,11 +84,10 @@ def _examine_all(
 def _add(
     reading: SetReading,
     examined: Examined,
-    coverage: _Coverage,
+    coverage: Coverage,
     typed: Typed,
     names: DiseaseNames,
-    folder: LabelFolder,
-    lesions_are_sought: bool,
+    root: Path,
 ) -> None:
     annotation, drawing, path = examined.annotation, examined.drawing, examined.path
     notes = list(drawing.notes)
@@ -126,56 +108,34 @@ def _add(
         TrueLeaf(box_xyxy=box, disease=one_name(flags))
         for box, flags in zip(drawing.boxes, drawing.leaf_flags, strict=True)
     )
-    diseased = drawing.lesions_unknown or drawing.masks.lesion_areas.any()
-    # A lesion or a name shows that a leaf is there, even though none is drawn.
-    leaf_missing = drawing.leaves_unknown or (not leaves and bool(diseased or disease))
-    has_boxes = coverage.boxes and not leaf_missing
-    has_outlines = has_boxes and coverage.outlines and (drawing.outlined or not leaves)
-    only_named = disease not in (None, HEALTHY) and not leaves and not diseased
-    called_healthy = disease == HEALTHY and lesions_are_sought
-    has_lesions = (coverage.lesions or called_healthy) and not (
-        drawing.lesions_unknown or only_named
-    )
-    if coverage.outlines and not has_outlines:
-        notes.append((Kind.NO_OUTLINE, ""))
-    if has_boxes and not leaves:
-        notes.append((Kind.NO_LEAF, ""))
-
-    masks = drawing.masks if has_outlines else drawing.masks.without_outlines()
+    notes += coverage.notes_on(drawing, disease)
+    known = coverage.of_photo(drawing, disease)
     photo = LabelledPhoto(
         path=path,
-        name=_name(annotation.photo, folder.root),
-        source=str(folder.source),
+        name=name_from(root, annotation.photo),
+        source=str(reading.source),
         size=drawing.size,
         group=str(path),
-        leaves=leaves if has_boxes else (),
-        has_boxes=has_boxes,
-        has_outlines=has_outlines,
-        has_lesions=has_lesions,
+        leaves=leaves if known.boxes else (),
+        has_boxes=known.boxes,
+        has_outlines=known.outlines,
+        has_lesions=known.lesions,
         disease=disease,
-        masks=masks if has_lesions else masks.without_lesions(),
+        masks=known.limit(drawing.masks),
         thumbnail=examined.thumbnail,
     )
     reading.photos.append(with_photo_name_on_leaves(photo))
     reading.groups[path] = typed.groups.get(annotation.photo, [])
-    shared_file = annotation.format is Format.COCO
-    reading.label_files[path] = path if shared_file else annotation.file
+    # One COCO file labels many photos, so the photo is the better address.
+    reading.label_files[path] = path if annotation.format is Format.COCO else annotation.file
+    reading.problems += _one_of_each_kind(notes, reading.label_files[path])
+
+
+def _one_of_each_kind(notes: Sequence[tuple[Kind, str]], file: Path) -> list[Problem]:
     details = defaultdict(list)
     for kind, detail in dict.fromkeys(notes):
         details[kind].append(detail)
-    reading.problems += [
-        Problem(kind, reading.label_files[path], "; ".join(found))
-        for kind, found in details.items()
-    ]
-
-
-def _name(photo: Path, root: Path) -> str:
-    """The path under the folder given, or under the nearest folder that holds both."""
-    try:
-        common = Path(os.path.commonpath([absolute(root), absolute(photo)]))
-    except ValueError:  # on another drive
-        common = absolute(photo).parent
-    return name_under(common, absolute(photo))
+    return [Problem(kind, file, "; ".join(found)) for kind, found in details.items()]
 
 
 def _folders_without_lesions(photos: Sequence[Examined]) -> list[Problem]:

@@ -1,14 +1,14 @@
 """diseases.csv and groups.csv: what users type about whole photos."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import absolute
+from mm_leafdisease.imaging.find import absolute, name_from
 from mm_leafdisease.labels.folder import LabelFolder
 from mm_leafdisease.labels.names import folded
+from mm_leafdisease.labels.photo_names import PhotoNames
 from mm_leafdisease.labels.problems import Kind, Problem
 from mm_leafdisease.labels.shapes import Annotation
 from mm_leafdisease.labels.table import Row, read_table
@@ -31,34 +31,34 @@ def read_photo_tables(
 ) -> Typed:
     typed = Typed()
     for table in _tables(folder, annotations):
-        kind = table.stem.lower()
         try:
-            rows = read_table(table, _COLUMNS[kind], _GROUP_COLUMNS)
+            problems += _enter(table, annotations, typed, own=table in folder.files)
         except InputError as error:
             problems.append(Problem(Kind.BAD_TABLE, table, str(error)))
-            continue
-        if kind == "groups" and not any(map(_group, rows)):
-            cure = "it names no group. Add a column called group, plot or plant."
-            problems.append(Problem(Kind.BAD_TABLE, table, cure))
-        photos = _photos_by_name(table, annotations)
-        for row in rows:
-            matches = photos.get(
-                folded(PurePosixPath(row["photo"].replace("\\", "/")).as_posix()), []
-            )
-            for photo in matches if _group(row) else ():
-                typed.groups.setdefault(photo, []).append(_group(row))
-            if not matches and table in folder.files:
-                detail = f"{row.where}: no labelled photo is called {row['photo']!r}"
-                problems.append(Problem(Kind.TABLE_ROW, table, detail))
-            elif kind == "diseases" and len(matches) > 1:
-                detail = (
-                    f"{row.where}: {row['photo']!r} fits {len(matches)} photos. Add its folder."
-                )
-                problems.append(Problem(Kind.TABLE_ROW, table, detail))
-            elif kind == "diseases" and matches:
-                names = typed.diseases.setdefault(matches[0], [])
-                names += [] if folded(row["disease"]) in _NOT_KNOWN else [row["disease"]]
     return typed
+
+
+def _enter(
+    table: Path, annotations: Sequence[Annotation], typed: Typed, *, own: bool
+) -> Iterator[Problem]:
+    """A table that is not the set's `own` also lists other photos, which is no problem."""
+    kind = table.stem.lower()
+    rows = read_table(table, _COLUMNS[kind], _GROUP_COLUMNS)
+    if kind == "groups" and not any(map(_group, rows)):
+        raise InputError(f"{table}: it names no group. Add a column called group, plot or plant.")
+    photos = _photos_covered(table, annotations)
+    index = PhotoNames(photos)
+    for row in rows:
+        matches = [photos[name] for name in index.find(row)]
+        if own and not matches:
+            detail = f"{row.where}: no labelled photo is called {row['photo']!r}"
+            yield Problem(Kind.TABLE_ROW, table, detail)
+        for photo in matches:
+            if group := _group(row):
+                typed.groups.setdefault(photo, []).append(group)
+            if kind == "diseases":
+                known = folded(row["disease"]) not in _NOT_KNOWN
+                typed.diseases.setdefault(photo, []).extend([row["disease"]] if known else [])
 
 
 def _tables(folder: LabelFolder, annotations: Sequence[Annotation]) -> Iterator[Path]:
@@ -71,24 +71,14 @@ def _tables(folder: LabelFolder, annotations: Sequence[Annotation]) -> Iterator[
             yield file
 
 
-def _photos_by_name(table: Path, annotations: Sequence[Annotation]) -> dict[str, list[Path]]:
-    """The photos that a table covers, by every end of their path, with or without the suffix."""
+def _photos_covered(table: Path, annotations: Sequence[Annotation]) -> dict[str, Path]:
+    """The photos that lie, or whose labels lie, under the table's folder; by their path there."""
     home = absolute(table).parent
-    covered = [
-        item.photo
+    return {
+        name_from(home, item.photo): item.photo
         for item in annotations
         if absolute(item.photo).is_relative_to(home) or absolute(item.file).is_relative_to(home)
-    ]
-    names = defaultdict(list)
-    for photo in covered:
-        for path in {absolute(photo), absolute(photo).with_suffix("")}:
-            for start in range(len(path.parts)):
-                names[folded(PurePosixPath(*path.parts[start:]).as_posix())].append(photo)
-    # A whole path from the table's folder means that photo, whatever lies deeper.
-    for photo in covered:
-        if absolute(photo).is_relative_to(home):
-            names[folded(absolute(photo).relative_to(home).as_posix())] = [photo]
-    return names
+    }
 
 
 def _group(row: Row) -> str:

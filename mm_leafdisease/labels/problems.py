@@ -67,11 +67,16 @@ class Kind(Enum):
     )
     COVERED_LEAF = (
         Level.NOTE,
-        "leaves covered by later ones, as when drawn twice. They are dropped.",
+        "leaves outlined twice. One outline is dropped.",
     )
     NO_OUTLINE = (
         Level.NOTE,
         "photos where a leaf has no outline, unlike others in the set. They give no severity.",
+    )
+    ONLY_NAMED = (
+        Level.NOTE,
+        "photos named for a disease, with no lesion drawn. They give no severity: draw the "
+        "lesions, or name them healthy.",
     )
     NO_LEAF = Level.NOTE, "labels with nothing drawn. They teach that the photo holds no leaf."
     ALL_HEALTHY = (

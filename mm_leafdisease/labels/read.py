@@ -20,12 +20,9 @@ def read_labels(
     that cannot be used are left out; where going on would take a guess, InputError is raised.
     """
     survey = survey_labels(paths, classes, lesion_classes=lesion_classes)
-    for line in (
-        *describe_sets(survey, brief=True),
-        *describe_findings(survey, [Level.NOTE, Level.LEFT_OUT], brief=True),
-    ):
-        console.print(line)
     if survey.count(Level.STOP):
-        reasons = describe_findings(survey, [Level.STOP], brief=True)
+        reasons = describe_findings(survey, [Level.LEFT_OUT, Level.STOP], brief=True)
         raise InputError("\n".join(["The labels cannot be used as they are.", *reasons]))
+    for line in (*describe_sets(survey, brief=True), *describe_findings(survey, Level, brief=True)):
+        console.print(line)
     return survey.labels

@@ -11,6 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.imaging.find import absolute
 from mm_leafdisease.labels.classes import ClassMap
+from mm_leafdisease.labels.dataset import is_dataset, read_dataset
 from mm_leafdisease.labels.diseases import name_conflicts, named_by_lesions
 from mm_leafdisease.labels.doubts import likely_typos
 from mm_leafdisease.labels.folder import LabelFolder
@@ -81,10 +82,8 @@ def _sets_given(paths: Sequence[Path]) -> list[list[Path]]:
 
 
 def _read(given: list[Path], classes: ClassMap) -> SetReading:
-    if not (given[0] / "dataset.json").is_file():
+    if not is_dataset(given[0]):
         return read_set(LabelFolder(given), classes)
-    from mm_leafdisease.labels.dataset import read_dataset
-
     reading = SetReading(source=given[0], formats=[_PREPARED])
     for split in read_dataset(given[0]).values():
         ids = np.arange(LEAF_STEP)
@@ -104,7 +103,7 @@ def _drop_unused_classes(
     for reading in sets:
         for photo in reading.photos:
             used |= PackedMasks.of(photo).lesion_areas.any(0)[: len(used)]
-    if not used.all():
+    if not (used.size and used.all()):
         ids = np.arange(LEAF_STEP)
         ids[FIRST_LESION:][: len(used)] = FIRST_LESION + used.cumsum() - 1
         for reading in sets:
@@ -116,10 +115,11 @@ def _drop_unused_classes(
                 )
                 for photo in reading.photos
             ]
+    asked_for = {classes.id_of_class(name) for name, _ in classes.pairs}
     problems += [
         Problem(Kind.UNUSED_CLASS, Path("--classes"), classes.lesion_classes[index])
         for index in np.flatnonzero(~used)
-        if FIRST_LESION + index not in classes.guessed
+        if FIRST_LESION + index in asked_for
     ]
     return tuple(classes.lesion_classes[index] for index in np.flatnonzero(used))
 

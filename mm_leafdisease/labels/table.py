@@ -13,6 +13,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.names import name_key
 
 _Lines = list[tuple[int, list[str]]]  # the line number and cells of each row
+_END = "\uffff"  # put after the last line, where only an open quote can draw it into a cell
 
 
 class Row(dict[str, str]):
@@ -69,6 +70,8 @@ def read_table(
             raise InputError(f"{path}: two columns are called {name}. Rename or remove one.")
     table_rows = []
     for line, cells in body:
+        if cells and cells[-1].endswith(_END):
+            raise InputError(f"{path}, line {line}: a quote is never closed. Close or remove it.")
         if any(cells[len(header) :]):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}. "
@@ -100,14 +103,18 @@ def _from_header(lines: _Lines, wanted: set[str]) -> _Lines:
 
 def _splits(path: Path) -> Iterator[_Lines]:
     """The file split at each separator in turn: the header shows which is right."""
-    text = read_text(path)
+    text = f"{read_text(path)}\n{_END}"
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        lines: _Lines = []
+        start = 1
         try:
-            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            for cells in reader:
+                lines.append((start, [cell.strip() for cell in cells]))
+                start = reader.line_num + 1
         except csv.Error as error:
-            raise InputError(f"{path}, line {reader.line_num}: {error}. Check quotes.") from None
-        yield lines
+            raise InputError(f"{path}, line {start}: {error}. Check its quotes.") from None
+        yield lines[:-1] if lines[-1][1] == [_END] else lines
 
 
 def _sheets(path: Path) -> Iterator[_Lines]:

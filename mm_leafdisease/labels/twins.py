@@ -14,7 +14,9 @@ from mm_leafdisease.structures import Pixels
 THUMBNAIL_SIDE = 64
 _COARSE_SIDE = 16
 _COARSE_MATCH = 0.9
-_DETAIL_MATCH = 0.85
+_DETAIL_MATCH = 0.7  # copies score about 0.8 to 1, and different leaves on one backdrop under 0.5
+_SURE_MATCH = 0.95
+_LOCAL_DIFFERENCE = 32  # grey levels
 _CANDIDATES = 8
 _BLOCK = 256
 _ORIENTATIONS = range(1, 9)
@@ -28,8 +30,16 @@ def thumbnail_of(photo: Photo) -> Pixels:
 
 
 def same_picture(first: Pixels, second: Pixels) -> bool:
-    """Whether two thumbnails show the same picture the same way up."""
-    return np.array_equal(first, second) or _detail(first) @ _detail(second) >= _DETAIL_MATCH
+    """Whether two thumbnails show the same picture the same way up, in any exposure."""
+    if np.array_equal(first, second):
+        return True
+    likeness = _detail(first) @ _detail(second)
+    if not _DETAIL_MATCH <= likeness < _SURE_MATCH:
+        return bool(likeness >= _SURE_MATCH)
+    # One template or one frame can match all over, around different lesions.
+    a, b = (cv2.GaussianBlur(item.astype(np.float32), (0, 0), 1) for item in (first, second))
+    a, b = a - a.mean((0, 1)), b - b.mean((0, 1))
+    return bool(np.abs(a - b * a.std() / b.std()).max() <= _LOCAL_DIFFERENCE)
 
 
 def find_twins(
@@ -72,22 +82,18 @@ def _candidates(first: list[Pixels], second: list[Pixels]) -> Iterator[tuple[int
 
 
 def _coarse(thumbnail: Pixels) -> NDArray:
-    size = (_COARSE_SIDE, _COARSE_SIDE)
-    return _texture(cv2.resize(_grey(thumbnail), size, interpolation=cv2.INTER_AREA))
+    grey = cv2.cvtColor(thumbnail.astype(np.float32), cv2.COLOR_BGR2GRAY)
+    return _texture(cv2.resize(grey, (_COARSE_SIDE, _COARSE_SIDE), interpolation=cv2.INTER_AREA))
 
 
 def _detail(thumbnail: Pixels) -> NDArray:
-    return _unit(_texture(_grey(thumbnail)))
+    return _unit(_texture(thumbnail.astype(np.float32)))
 
 
-def _texture(grey: NDArray) -> NDArray:
+def _texture(pixels: NDArray) -> NDArray:
     """Fine detail, with strong edges damped: different leaves on one backdrop share an outline."""
-    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
+    detail = pixels - cv2.GaussianBlur(pixels, (0, 0), 1.5)
     return np.sign(detail) * np.sqrt(np.abs(detail))
-
-
-def _grey(thumbnail: Pixels) -> NDArray:
-    return cv2.cvtColor(thumbnail.astype(np.float32), cv2.COLOR_BGR2GRAY)
 
 
 def _unit(values: NDArray) -> NDArray:

@@ -110,4 +110,7 @@ def _decode(mask: _Rle, size: Size) -> Patch:
         if sum(mask.counts) != width * height:
             raise ValueError("a mask's runs do not add up to its size")
         rle = coco_mask.frPyObjects(rle, height, width)
-    return Patch(0, 0, from_rle(rle)).trimmed(size)
+    patch = Patch(0, 0, from_rle(rle)).trimmed(size)
+    if patch.area != coco_mask.area(rle):  # runs that stop short leave the rest undefined
+        raise ValueError("a mask's runs do not add up to its size")
+    return patch

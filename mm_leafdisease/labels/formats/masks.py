@@ -19,22 +19,32 @@ def find_masks(
     folder: LabelFolder, known_photos: Collection[Path]
 ) -> Iterator[Annotation | Problem]:
     """`known_photos` have labels of another format, so they and their neighbours are no masks."""
-    photo_folders = {photo.parent for photo in known_photos}
-    masks = [
+    stems = {(image.parent, image.stem) for image in folder.images}
+    beside_photo = {
         image
         for image in folder.images
-        if image not in known_photos
-        and (
-            (_AFFIX.search(image.stem) and not _is_named_as_photo(image, folder))
-            or (image.parent not in photo_folders and _in_mask_folder(image, folder.root))
+        if _AFFIX.search(image.stem) and (image.parent, _AFFIX.sub("", image.stem)) in stems
+    }
+    photo_folders = {image.parent for image in (*known_photos, *beside_photo)}
+
+    def is_mask(image: Path) -> bool:
+        if image in beside_photo:
+            return True
+        if image.parent not in photo_folders and _in_mask_folder(image, folder.root):
+            return True
+        # GT_12.jpg may be the photo of a genotype.
+        return bool(_AFFIX.search(image.stem)) and not (
+            _is_jpeg(image) or names_photos(image.parent)
         )
-    ]
-    photos = PhotoIndex(sorted({*folder.images} - {*masks}))
-    alone = bool(masks) and len(masks) == len(folder.images)
-    if not masks and not known_photos and _holds_masks(absolute(folder.root)):
-        masks, alone = folder.images, True
-    if alone:
-        photos = folder.photos_around
+
+    masks = [image for image in folder.images if image not in known_photos and is_mask(image)]
+    could_be_masks = not known_photos and not any(map(_is_jpeg, folder.images))
+    if not masks and could_be_masks and _holds_masks(absolute(folder.root)):
+        masks = folder.images
+    if not masks:
+        return
+    others = sorted({*folder.images} - {*masks})
+    photos = PhotoIndex(others) if others else folder.photos_around
     endings = defaultdict(set)
     for mask in masks:
         endings[mask.parent].add(mask.stem[len(_ENDING.sub("", mask.stem)) :])
@@ -54,11 +64,8 @@ def find_masks(
             yield Annotation(format=Format.MASKS, file=mask, photo=photo)
 
 
-def _is_named_as_photo(image: Path, folder: LabelFolder) -> bool:
-    """GT_12.jpg may be a genotype's photo. A JPEG is a mask only if it has a photo of its own."""
-    if image.suffix.lower() not in (".jpg", ".jpeg"):
-        return False
-    return _AFFIX.sub("", image.stem) not in folder.index
+def _is_jpeg(image: Path) -> bool:
+    return image.suffix.lower() in (".jpg", ".jpeg")
 
 
 def _in_mask_folder(image: Path, root: Path) -> bool:
