@@ -75,4 +75,4 @@ def _interval(row: Mapping[str, Any], key: str) -> str:
     if row[key] is None:
         return "no value"
     low, high = row[f"{key}_low"], row[f"{key}_high"]
-    return f"{row[key]:.1f}" + ("" if low is None else f" ({low:.1f} to {high:.1f})")
+    return f"{row[key]:z.1f}" + ("" if low is None else f" ({low:z.1f} to {high:z.1f})")
