@@ -12,7 +12,7 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=10, log_metric_by_epoch=False),
     checkpoint=dict(type="CheckpointHook", by_epoch=False, interval=1000, max_keep_ckpts=2),
     guard=dict(type="CheckpointGuardHook"),
-    visualization=dict(type="SegVisualizationHook"),
+    visualization=dict(type="SegVisualizationHook", interval=1),
 )
 val_cfg = dict(type="ValLoop")
 test_cfg = dict(type="TestLoop")

@@ -17,7 +17,7 @@ dataset = dict(
     type="LeafSegDataset",
     data_root=_base_.data_root,
     view="crops",
-    metainfo=dict(classes=_base_.classes, diseases=_base_.diseases),
+    metainfo=dict(classes=_base_.classes),
 )
 train_dataloader = dict(
     batch_size=4,

@@ -32,7 +32,7 @@ class LeafSegDataset(BaseSegDataset):
     """The images and masks in `data_root/view/split`, each checked before training starts.
 
     Samples also carry `disease` and `disease_id` (None and −1 when unnamed). `named_only` keeps
-    just the named ones, for a classifier.
+    just the named ones, for a classifier; its classes are then the diseases.
     """
 
     def __init__(
@@ -48,30 +48,32 @@ class LeafSegDataset(BaseSegDataset):
         if view not in VIEWS:
             raise InputError(f"There is no view {view!r}. Choose one of {', '.join(VIEWS)}.")
         self.root, self.view, self.split, self.named_only = Path(data_root), view, split, named_only
-        metainfo = {**self._folder_names(data_root), **(metainfo or {})}
-        lesions = range(len(metainfo["classes"]) - FIRST_LESION)
-        palette = [[0, 0, 0], [60, 160, 60], *(list(lesion_colour(index)) for index in lesions)]
+        metainfo = {"classes": self._folder_classes(), **(metainfo or {})}
+        count = len(metainfo["classes"])
+        palette = [] if named_only else [[0, 0, 0], [60, 160, 60]]
+        palette += [list(lesion_colour(index)) for index in range(count - len(palette))]
         super().__init__(metainfo={"palette": palette, **metainfo}, **dataset)
 
     def load_data_list(self) -> list[dict]:
         index = read_index(self.root)
-        for key, found in self._folder_names(str(self.root)).items():
-            if list(self._metainfo[key]) != found and (key == "classes" or self.named_only):
-                raise InputError(
-                    f"{self.root}: has the {key} {found}, but the config was made for "
-                    f"{list(self._metainfo[key])}. Set LEAF_DATA to it and use a shipped config."
-                )
+        classes, found = list(self._metainfo["classes"]), self._folder_classes()
+        if classes != found:
+            raise InputError(
+                f"{self.root}: has the classes {found}, but the config was made for {classes}. "
+                "Set LEAF_DATA to it and use a shipped config."
+            )
         folder = self.root / self.view / self.split
         diseases = self._diseases(index)
         pairs = pair_by_stem(folder / "images", folder / "masks")
         pairs = [pair for pair in pairs if not self.named_only or pair[0].stem in diseases]
-        if not pairs:
-            needed = "disease names" if self.named_only else "outlines and lesions"
+        if not pairs or len(classes) < 2:
+            needed = "two or more disease names" if self.named_only else "outlines and lesions"
             raise InputError(
                 f"{folder}: holds nothing to train or score on. "
                 f"Run `leafdisease prepare` on labels that have {needed}."
             )
-        self._check_masks(folder, pairs)
+        if not self.named_only:
+            self._check_masks(folder, pairs)
         ids = {disease: number for number, disease in enumerate(index.diseases)}
         return [
             {
@@ -85,10 +87,11 @@ class LeafSegDataset(BaseSegDataset):
             for image, mask in pairs
         ]
 
-    def _folder_names(self, data_root: str) -> dict[str, list[str]]:
-        classes, diseases = dataset_names(data_root)
-        outlines = self.view == "outlines"
-        return {"classes": classes[:FIRST_LESION] if outlines else classes, "diseases": diseases}
+    def _folder_classes(self) -> list[str]:
+        classes, diseases = dataset_names(str(self.root))
+        if self.named_only:
+            return diseases
+        return classes[:FIRST_LESION] if self.view == "outlines" else classes
 
     def _diseases(self, index: DatasetIndex) -> dict[str, str]:
         """By image stem. A whole photo has a name if it was given one, or its leaves agree."""
@@ -107,7 +110,7 @@ class LeafSegDataset(BaseSegDataset):
             list(map_in_threads(lambda pair: class_pixels(*pair, len(classes)), pairs)), axis=0
         )
         absent = [name for name, count in zip(classes[1:], counts[1:], strict=True) if not count]
-        if absent and self.split == "train" and not self.named_only:
+        if absent and self.split == "train":
             raise InputError(
                 f"{folder / 'masks'}: no pixel is of the class {absent[0]!r}, so it cannot be "
                 "learnt (255 means ignored). Label some, or prepare the dataset without it."

@@ -59,7 +59,9 @@ class CheckpointGuardHook(Hook):
 
 def _check_classes(runner: Runner, checkpoint: dict) -> None:
     stored = checkpoint.get("meta", {}).get("dataset_meta", {}).get("classes")
-    wanted = (runner.visualizer.dataset_meta or {}).get("classes")
+    loops = (runner._train_loop, runner._test_loop, runner._val_loop)
+    datasets = [loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)]
+    wanted = getattr(datasets[0], "metainfo", {}).get("classes") if datasets else None
     if stored and wanted and list(stored) != list(wanted):
         raise InputError(
             f"{runner._load_from}: trained on the classes {list(stored)}, but the dataset has "

@@ -27,8 +27,9 @@ class LeafSegMetric(BaseMetric):
     """PA, MPA, mIoU, FWIoU, IoU.<class> and Acc.<class> in percent, from exact pooled counts.
 
     When the classes are background, leaf and lesions, it adds lesion_IoU (all lesion classes as
-    one), severity_CCC and severity_MAE. Where leaves have a disease name, it adds PA.<disease> and
-    so on. A score that the data cannot give has no key. `output_dir` saves the predicted masks.
+    one), and severity_CCC and severity_MAE over the severity_n photos where a leaf was found.
+    Where leaves have a disease name, it adds PA.<disease> and so on. A score that the data cannot
+    give has no key. `output_dir` saves the predicted masks.
     """
 
     def __init__(
@@ -84,4 +85,5 @@ def _lesion_scores(by_photo: Counts) -> dict[str, float | None]:
         "lesion_IoU": merged_iou(by_photo.sum(axis=0), FIRST_LESION),
         "severity_CCC": severity.ccc,
         "severity_MAE": severity.mae,
+        "severity_n": severity.n,
     }

@@ -6,7 +6,7 @@ from typing import Any
 import timm
 from mmengine.model import BaseModule
 from mmengine.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
 from mm_leafdisease.errors import InputError
 
@@ -32,17 +32,18 @@ class TimmEncoder(BaseModule):
         if self.is_init:
             return
         super().init_weights()
-        if not self.pretrained:
-            return
+        if self.pretrained:
+            self.network.load_state_dict(self.fetch_pretrained().state_dict())
+
+    def fetch_pretrained(self) -> nn.Module:
         try:
-            weights = self._create(pretrained=True).state_dict()
+            return self._create(pretrained=True)
         except Exception as error:  # The hub's client and timm share no error type.
             raise InputError(
                 f"{self.model_name}: its pretrained weights could not be fetched ({error}). "
-                "Connect to huggingface.co, or train from random weights with "
-                "--cfg-options model.backbone.pretrained=False."
+                "Connect to huggingface.co, or train from random weights: --no-pretrained for "
+                "`leafdisease fit`, --cfg-options model.backbone.pretrained=False for MM's tools."
             ) from error
-        self.network.load_state_dict(weights)
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.network(images))

@@ -1,0 +1,5 @@
+"""UNet++ with Dice loss."""
+
+_base_ = "table1_unetpp.py"
+
+model = dict(decode_head=dict(loss_decode=dict(type="LeafDiceLoss")))

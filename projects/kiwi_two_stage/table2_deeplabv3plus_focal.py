@@ -1,0 +1,5 @@
+"""DeepLabV3+ with focal loss."""
+
+_base_ = "table2_deeplabv3plus.py"
+
+model = dict(decode_head=dict(loss_decode=dict(type="LeafFocalLoss")))

@@ -1,0 +1,8 @@
+"""DeepLabV3+ on MobileNetV2."""
+
+_base_ = "table3_resnet101.py"
+
+model = dict(
+    backbone=dict(model_name="mobilenetv2_100"),
+    decode_head=dict(in_channels=320, c1_in_channels=24),
+)

@@ -1,0 +1,5 @@
+"""DeepLabV3+ on ResNet-101: the final model without axial attention."""
+
+_base_ = "../../configs/axial_deeplabv3plus.py"
+
+model = dict(decode_head=dict(type="ASPPDecoderHead"))

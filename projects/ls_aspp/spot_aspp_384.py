@@ -1,0 +1,7 @@
+"""Spot-ASPP on 384×384 inputs."""
+
+_base_ = "../../configs/spot_aspp.py"
+
+from mm_leafdisease.engine.input_size import set_input_size
+
+set_input_size(_base_, 384)
