@@ -1,5 +1,6 @@
 """`leafdisease check`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,5 +19,6 @@ def check(
     from mm_leafdisease.apis.check import check as run
 
     result = run(labels, classes=classes, out=out, overwrite=overwrite)
-    typer.echo(result.account.encode(errors="backslashreplace").decode())
+    encoding = sys.stdout.encoding  # of a pipe on Windows, it lacks most scripts
+    typer.echo(result.account.encode(encoding, "backslashreplace").decode(encoding))
     raise typer.Exit(2 if not result.usable else 1 if result.left_out else 0)

@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.structures import Pixels
@@ -108,7 +108,7 @@ def open_photo(source: str | Path | Pixels) -> Photo:
 
 
 @contextmanager
-def opened_image(path: Path) -> Iterator[Image.Image]:
+def opened_image(path: Path) -> Iterator[ImageFile.ImageFile]:
     """Open an image within the size limit. A failure to decode it becomes an InputError."""
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise InputError(f"{path}: {path.suffix} files are not read. Export it as JPEG or TIFF.")
@@ -147,7 +147,7 @@ def pending_orientation(image: Image.Image) -> int:
         return 1
     # The PNG plugin's own getexif decodes the whole image.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return orientation if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 def turned(stored: NDArray, orientation: int) -> NDArray:

@@ -60,8 +60,10 @@ def label_doubts(photos: Sequence[Examined], classes: ClassMap) -> Iterator[Doub
     on_leaves: Counter[int] = Counter()
     off_leaves: Counter[int] = Counter()
     anywhere: Counter[int] = Counter()
+    overlaps: Counter[frozenset[int]] = Counter()
     for photo in photos:
         anywhere += photo.drawing.off_leaves
+        overlaps += photo.drawing.overlaps
         if photo.drawing.boxes:
             on_leaves += photo.drawing.on_leaves
             off_leaves += photo.drawing.off_leaves
@@ -77,6 +79,11 @@ def label_doubts(photos: Sequence[Examined], classes: ClassMap) -> Iterator[Doub
             role, why = "background", f"lies {share:.0%} outside the leaves"
         elif LEAF in forms and anywhere[class_id] and not on_leaves[class_id]:
             role, why = "background", "is never on a leaf"
+        elif LEAF not in forms and any(
+            anywhere[class_id] > area and overlaps[frozenset((class_id, other))] > area / 2
+            for other, area in anywhere.items()
+        ):
+            role, why = "leaf", "has other labels inside it, in a set where nothing is called leaf"
         elif LEAF not in forms and forms[class_id] <= {Form.BOX, Form.RECTANGLE}:
             role, why = "leaf", "has only boxes, in a set where nothing is called leaf"
         elif re.fullmatch(r"\d*", label):

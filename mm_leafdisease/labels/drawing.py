@@ -18,6 +18,7 @@ from mm_leafdisease.labels.shapes import Form, Patch, Shape, Size
 from mm_leafdisease.structures import BACKGROUND, FIRST_LESION, IGNORE, LEAF, Box
 
 _WHOLLY = 0.9  # the share from which one shape counts as lying within another
+_LEAST_DEAD_LEAF = 0.25  # of the largest leaf in the mask
 _IGNORED_GAP = 0.02  # of the photo's side: the widest ignored band that a leaf spans
 
 
@@ -35,6 +36,7 @@ class Drawing:
     # Pixels by class id, before they were cut to the leaves.
     on_leaves: Counter[int] = field(default_factory=Counter)
     off_leaves: Counter[int] = field(default_factory=Counter)
+    overlaps: Counter[frozenset[int]] = field(default_factory=Counter)  # by pair of lesion classes
 
     @property
     def size(self) -> Size:
@@ -42,7 +44,7 @@ class Drawing:
 
     def turned(self, orientation: int) -> "Drawing":
         """The drawing after the EXIF turn that its tool did not apply."""
-        boxes = np.array(self.boxes, int).reshape(-1, 2, 2)
+        boxes: NDArray = np.array(self.boxes, int).reshape(-1, 2, 2)
         sides = np.array(self.size)
         if orientation >= 5:
             boxes, sides = boxes[..., ::-1], sides[::-1]
@@ -69,14 +71,27 @@ def leaves_of_mask(classes: Runs) -> Drawing:
         leaf |= spanned & classes.holding(ignored).unpack()
         cut = Runs.pack(leaf * np.int32(LEAF_STEP) + classes.unpack())
         classes = cut.holding((cut.values % LEAF_STEP).astype(np.uint8))
-    instances = number_leaves(classes, leaf)
+    instances, all_lesion = _without_loose_lesions(number_leaves(classes, leaf), classes)
     dropped = (instances.values == 0) & (classes.values != IGNORE)
     masks = PackedMasks.joining(classes, classes.values * ~dropped, instances.values)
     boxes = boxes_of(instances)
     drawing = Drawing(masks=masks, boxes=boxes, leaf_flags=[()] * len(boxes), outlined=bool(boxes))
     if lost := int(classes.lengths[dropped & (classes.values >= FIRST_LESION)].sum()):
         drawing.notes.append((Kind.LESION_OUTSIDE, f"{lost} px"))
+    if all_lesion:
+        drawing.notes.append((Kind.ALL_LESION, ""))
     return drawing
+
+
+def _without_loose_lesions(instances: Runs, classes: Runs) -> tuple[Runs, bool]:
+    """A region that is all lesion stays a leaf only if it is leaf-sized. Also whether any does."""
+    areas = instances.areas()
+    areas[0] = 0
+    has_leaf = np.zeros(len(areas), bool)
+    has_leaf[instances.values[classes.values == LEAF]] = True
+    kept = (areas > 0) & (has_leaf | (areas >= _LEAST_DEAD_LEAF * areas.max()))
+    numbers = (kept.cumsum() * kept).astype(np.uint16)
+    return instances.holding(numbers[instances.values]), bool((kept & ~has_leaf).any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +229,11 @@ def _paint_lesion(lesion: _Drawn, canvas: NDArray, drawing: Drawing) -> None:
         for box in drawing.boxes:
             boxed.within(box)[:] = True
         on_leaf = inside & boxed.inside
-    view[inside] = view[inside] // LEAF_STEP * LEAF_STEP + lesion.class_id
+    leaf_numbers, earlier = np.divmod(view[inside], LEAF_STEP)
+    view[inside] = leaf_numbers * LEAF_STEP + lesion.class_id
+    for class_id, count in enumerate(np.bincount(earlier).tolist()):
+        if count and class_id not in (BACKGROUND, LEAF, lesion.class_id):
+            drawing.overlaps[frozenset((class_id, lesion.class_id))] += count
     on_leaves = int(np.count_nonzero(on_leaf))
     off_leaves = lesion.patch.area - on_leaves
     drawing.on_leaves[lesion.class_id] += on_leaves

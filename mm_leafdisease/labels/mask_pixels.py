@@ -132,7 +132,7 @@ def _unsmear(
 
 def _solid_strays(solid: Pixels, index: NDArray, colours: NDArray, is_grey: bool) -> list[Stray]:
     counts = np.bincount(index[solid > 0], minlength=len(colours))
-    strays = []
+    strays: list[Stray] = []
     while counts.max() > _SOLID.size and len(strays) < _MOST_EXACT_COLOURS:
         colour = int(colours[counts.argmax()])
         near = np.linalg.norm(_rgb(colours) - _rgb(colour), axis=-1) <= 2 * SMEAR

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mm_leafdisease.imaging.find import name_from
@@ -19,6 +19,7 @@ from mm_leafdisease.labels.problems import Kind, Level, Problem
 from mm_leafdisease.labels.shapes import Annotation, Format
 from mm_leafdisease.labels.truth import LabelledPhoto, TrueLeaf
 from mm_leafdisease.progress import map_in_threads, progress_bar
+from mm_leafdisease.structures import FIRST_LESION
 
 _LAYOUT = (
     "Give one folder that holds both the photos and their labels: LabelMe, COCO, YOLO or "
@@ -56,6 +57,10 @@ def read_set(folder: LabelFolder, classes: ClassMap) -> SetReading:
             _add(reading, photo, coverage, typed, names, folder.root)
         if coverage.lesions:
             reading.problems += _folders_without_lesions(photos)
+        drawn = {FIRST_LESION + n for photo in photos for n in photo.drawing.masks.lesions_drawn}
+        if not coverage.boxes and (guessed := sorted(drawn & classes.guessed)):
+            labels = ", ".join(map(classes.name_of, guessed))
+            reading.problems.append(Problem(Kind.ONLY_LESIONS, reading.source, labels))
     _check_usable(reading)
     return reading
 
@@ -90,9 +95,15 @@ def _add(
     root: Path,
 ) -> None:
     annotation, drawing, path = examined.annotation, examined.drawing, examined.path
-    notes = list(drawing.notes)
     if annotation.format is Format.MASKS and coverage.outlines and not drawing.outlined:
-        drawing = leaves_of_mask(drawing.masks.classes)  # a leaf that is lesion all over
+        # With no leaf colour, one region is a dead leaf; several are lesions with no outline.
+        dead = leaves_of_mask(drawing.masks.classes)
+        if (
+            len(dead.boxes) == 1
+            and dead.masks.lesion_areas.sum() == drawing.masks.lesion_areas.sum()
+        ):
+            drawing = replace(dead, notes=drawing.notes + dead.notes)
+    notes = list(drawing.notes)
 
     def one_name(given: Sequence[str]) -> str | None:
         found = names.distinct(given)

@@ -55,6 +55,11 @@ class PackedMasks:
         return self.areas[:, FIRST_LESION:IGNORE]
 
     @property
+    def lesions_drawn(self) -> list[int]:
+        """The index of each lesion class that covers a pixel."""
+        return np.flatnonzero(self.lesion_areas.sum(0)).tolist()
+
+    @property
     def severities_pct(self) -> NDArray[np.float64]:
         """Of each outlined leaf; NaN for one that is wholly ignored."""
         with np.errstate(invalid="ignore"):

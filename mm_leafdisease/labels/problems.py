@@ -65,6 +65,10 @@ class Kind(Enum):
         Level.NOTE,
         "lesions outside any leaf. The part outside does not count: outline their leaf.",
     )
+    ALL_LESION = (
+        Level.NOTE,
+        "mask regions that are all lesion. Each is a leaf of 100%: paint its leaf if it is not.",
+    )
     COVERED_LEAF = (
         Level.NOTE,
         "leaves outlined twice. One outline is dropped.",
@@ -77,6 +81,11 @@ class Kind(Enum):
         Level.NOTE,
         "photos named for a disease, with no lesion drawn. They give no severity: draw the "
         "lesions, or name them healthy.",
+    )
+    ONLY_LESIONS = (
+        Level.NOTE,
+        "sets where nothing is called leaf. Every label is taken for a lesion, and there is no "
+        "severity. If one is the leaf, say so with --classes leaf=LABEL.",
     )
     NO_LEAF = Level.NOTE, "labels with nothing drawn. They teach that the photo holds no leaf."
     ALL_HEALTHY = (

@@ -102,7 +102,7 @@ def _drop_unused_classes(
     used = np.arange(len(classes.lesion_classes)) < fixed
     for reading in sets:
         for photo in reading.photos:
-            used |= PackedMasks.of(photo).lesion_areas.any(0)[: len(used)]
+            used[PackedMasks.of(photo).lesions_drawn] = True
     if not (used.size and used.all()):
         ids = np.arange(LEAF_STEP)
         ids[FIRST_LESION:][: len(used)] = FIRST_LESION + used.cumsum() - 1
@@ -130,8 +130,7 @@ def _uses_of_names(
     uses = defaultdict(list)
     for reading in sets:
         for photo in reading.photos:
-            drawn = np.flatnonzero(PackedMasks.of(photo).lesion_areas.any(0))
-            names = [lesion_classes[index] for index in drawn]
+            names = [lesion_classes[index] for index in PackedMasks.of(photo).lesions_drawn]
             names += filter(None, [photo.disease, *(leaf.disease for leaf in photo.leaves)])
             for name in dict.fromkeys(names):
                 uses[name].append(reading.label_files.get(photo.path, photo.path))

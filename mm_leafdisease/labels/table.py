@@ -10,7 +10,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.names import name_key
+from mm_leafdisease.labels.names import folded, name_key
 
 _Lines = list[tuple[int, list[str]]]  # the line number and cells of each row
 _END = "\uffff"  # put after the last line, where only an open quote can draw it into a cell
@@ -26,8 +26,8 @@ class Row(dict[str, str]):
 
     def number(self, column: str) -> float | None:
         """A cell with a decimal point or comma and perhaps a % sign; None if empty or NA."""
-        text = self[column].removesuffix("%").strip().replace("−", "-")
-        if text.upper() in ("", "NA", "N/A", "#N/A", "NAN"):
+        text = folded(self[column]).removesuffix("%").strip().replace("−", "-")
+        if text in ("", "na", "n/a", "#n/a", "nan"):
             return None
         try:
             value = float(text.replace(",", "."))
@@ -110,7 +110,7 @@ def _splits(path: Path) -> Iterator[_Lines]:
         start = 1
         try:
             for cells in reader:
-                lines.append((start, [cell.strip() for cell in cells]))
+                lines.append((start, [_trimmed(cell) for cell in cells]))
                 start = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{path}, line {start}: {error}. Check its quotes.") from None
@@ -139,4 +139,8 @@ def _cell_text(value: object, number_format: str) -> str:
         return value.date().isoformat()
     if isinstance(value, int | float) and re.fullmatch(r"[0#.,]+ ?%", number_format):
         return f"{100 * value:.12g}%"
-    return "" if value is None else str(value).strip()
+    return "" if value is None else _trimmed(str(value))
+
+
+def _trimmed(cell: str) -> str:
+    return cell.replace("\N{NO-BREAK SPACE}", " ").strip()

@@ -246,6 +246,11 @@ def test_a_doubtful_label_stops_and_the_printed_option_settles_it(folder, extra,
     assert severities(only_photo(folder, option)) == severity
 
 
+def test_an_outline_under_another_name_is_not_taken_for_a_lesion(folder):
+    labelme(folder / "a.jpg", [LESION, shape("daun", LEAF_BOX)])
+    assert survey(folder).suggested_option == '--classes "leaf=daun"'
+
+
 def test_classes_merge_rename_and_keep_the_order_asked_for(folder):
     spots = [
         shape("Rust, old", LESION_BOX),

@@ -178,7 +178,19 @@ def test_regions_are_leaves_and_specks_are_dropped(folder):
     found = survey(folder, COLOURS)
     assert [severities(photo) for photo in found.labels.photos] == [[10, 100], [100]]
     assert not found.labels.photos[0].masks().classes[100:, :30].any()
-    assert problems(found) == [("LESION_OUTSIDE", "a.png")]
+    assert [kind for kind, _ in problems(found)] == ["ALL_LESION", "ALL_LESION", "LESION_OUTSIDE"]
+
+
+def test_lesions_with_no_leaf_around_them_are_not_leaves(folder):
+    ids = IDS.copy()
+    ids[90:105, 120:135] = 2
+    masked(folder, mask=PALETTE[ids])
+    masked(folder, "forgotten", PALETTE[2 * (ids == 2)])
+    found = survey(folder, COLOURS)
+    loose, forgotten = found.labels.photos
+    assert_standard(loose)
+    assert (forgotten.has_outlines, forgotten.has_lesions) == (False, True)
+    assert problems(found) == [("LESION_OUTSIDE", "a.png"), ("NO_OUTLINE", "forgotten.png")]
 
 
 def test_an_ignored_rim_does_not_cut_a_lesion_off_its_leaf(folder):

@@ -116,6 +116,7 @@ def png_header(width, height):
     return data[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + data[33:]
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_the_size_limit_is_applied_from_the_header(folder):
     (folder / "scan.png").write_bytes(png_header(9921, 14031))
     assert open_photo(folder / "scan.png").size == (9921, 14031)

@@ -64,6 +64,12 @@ def test_a_folder_with_no_lesions_inside_a_set_is_pointed_out(folder):
     assert problems(survey(folder)) == [("ALL_HEALTHY", "other")]
 
 
+def test_labels_guessed_to_be_lesions_with_no_leaf_are_pointed_out(folder):
+    labelme(folder / "a.jpg", [RUST])
+    assert problems(survey(folder)) == [("ONLY_LESIONS", "set")]
+    assert problems(survey(folder, "rust=rust")) == []
+
+
 def test_a_class_that_covers_nothing_is_dropped(folder):
     masked(folder)
     found = survey(folder, f"scab=#0000ff,{COLOURS}")

@@ -20,6 +20,7 @@ def read(path):
         "\ufeffphoto;severity_pct\r\né.jpg;1,5\r\n007;NA\r\n",
         "Severity pct\t PHOTO \tnotes\n1.5 %\té.jpg\ta, b; c\n\t007\t\n",
         'Trial 4, spring\n\n,photo,severity_pct,\n,,,\n, é.jpg , "1,5",\n\n,007\n,,,\n',
+        "photo,severity_pct\n\xa0é.jpg,１．５\n007,n/a",
         "sep=;\nphoto;severity_pct\né.jpg;1.5\nphoto;severity_pct\n007;",
     ],
 )
