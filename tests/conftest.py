@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from mm_leafdisease.apis.prepare import prepare
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +20,13 @@ def leaf_dataset(drawn_labels, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dataset")
     prepare(drawn_labels, out=folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def plain_model():
+    return STORED / "plain_model"
+
+
+@pytest.fixture(scope="session")
+def field_model():
+    return STORED / "field_model"

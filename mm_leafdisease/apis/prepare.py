@@ -30,7 +30,9 @@ def prepare(
     if any(out.resolve() == path.resolve() for path in [*as_paths(labels), *as_paths(val)]):
         raise InputError(f"{out} holds the labels themselves. Choose another --out.")
     if is_dataset(out) and not overwrite:
-        raise InputError(f"{out} already holds a dataset. Add --overwrite, or choose another --out.")
+        raise InputError(
+            f"{out} already holds a dataset. Add --overwrite, or choose another --out."
+        )
     if not is_dataset(out) and not staging.exists() and out.exists() and any(out.iterdir()):
         raise InputError(f"{out} holds other files. Choose a new or empty folder for --out.")
     splits = read_splits(as_paths(labels), as_paths(val), classes, seed)
@@ -61,4 +63,9 @@ def read_splits(
         held_out = read_labels(val, classes, lesion_classes=everything.lesion_classes)
         return {"train": everything, "val": held_out}
     train, held_out = split(everything, seed=seed)
+    if not held_out.photos:
+        raise InputError(
+            f"{labels[0]}: there is one photo or group, so none can be held out to score on. "
+            "Label more, or give --val."
+        )
     return {"train": train, "val": held_out}

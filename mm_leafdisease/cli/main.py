@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from typing import Any
 
 import typer
 
+from mm_leafdisease.cli.check import check
+from mm_leafdisease.cli.demo import demo
+from mm_leafdisease.cli.evaluate import evaluate
+from mm_leafdisease.cli.export import export
+from mm_leafdisease.cli.fit import fit
+from mm_leafdisease.cli.predict import predict
+from mm_leafdisease.cli.prepare import prepare
+from mm_leafdisease.cli.summarize import summarize
 from mm_leafdisease.errors import InputError
 
-COMMANDS = ("demo", "check", "prepare", "fit", "predict", "evaluate", "summarize", "export")
 NOTHING_DONE = 2
 
 app = typer.Typer(
@@ -19,11 +25,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _group() -> None:
-    pass
 
 
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,9 +39,5 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _name in COMMANDS:
-    try:
-        _module = import_module(f"mm_leafdisease.cli.{_name}")
-    except ModuleNotFoundError:
-        continue
-    app.command(_name)(_without_traceback(getattr(_module, _name)))
+for _command in (demo, check, prepare, fit, predict, evaluate, summarize, export):
+    app.command()(_without_traceback(_command))

@@ -17,6 +17,8 @@ def prepare(
     """Write a dataset folder for the stock MMSegmentation and MMDetection tools."""
     from mm_leafdisease.apis.prepare import prepare
 
-    splits = prepare(labels, out=out, val=val or (), classes=classes, seed=seed, overwrite=overwrite)
+    splits = prepare(
+        labels, out=out, val=val or (), classes=classes, seed=seed, overwrite=overwrite
+    )
     counts = " and ".join(f"{len(part.photos)} {name}" for name, part in splits.items())
     typer.echo(f"Wrote {counts} photos. Train on them with LEAF_DATA={out}")

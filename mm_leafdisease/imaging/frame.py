@@ -100,7 +100,9 @@ class Frame:
         matrix = np.linalg.solve(source.to_photo, self.to_photo)
         factor = int(np.hypot(*matrix[:2, :2]).min() + 0.4)
         if factor > 1:
-            x0, y0, x1, y1 = np.clip(Frame(matrix, self.size).bounds, 0, source.size * 2).astype(int)
+            x0, y0, x1, y1 = np.clip(Frame(matrix, self.size).bounds, 0, source.size * 2).astype(
+                int
+            )
             width, height = (x1 - x0) // factor, (y1 - y0) // factor
             if width and height:
                 x1, y1 = x0 + width * factor, y0 + height * factor

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from PIL import Image
 from pydantic import BaseModel, StringConstraints
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.imaging.photo import opened_image
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
 from mm_leafdisease.stored import parse_stored
 from mm_leafdisease.structures import BACKGROUND, IGNORE
@@ -87,7 +87,8 @@ def _labelled(folder: Path, photo: StoredPhoto) -> LabelledPhoto:
 
 def _masks(folder: Path, photo: StoredPhoto) -> TrueMasks:
     def read(kind: str) -> np.ndarray:
-        return np.array(Image.open(folder / kind / f"{photo.stem}.png"))
+        with opened_image(folder / kind / f"{photo.stem}.png") as image:
+            return np.array(image)
 
     classes = read("classes") if photo.has_classes_file else np.zeros(photo.size[::-1], np.uint8)
     if photo.has_instances_file:

@@ -39,7 +39,9 @@ class PhotoViews:
         labelled = self.labelled
         if not labelled.has_boxes:
             return [Subject(1, (0, 0, *labelled.size), labelled.disease)]
-        return [Subject(n, leaf.box_xyxy, leaf.disease) for n, leaf in enumerate(labelled.leaves, 1)]
+        return [
+            Subject(n, leaf.box_xyxy, leaf.disease) for n, leaf in enumerate(labelled.leaves, 1)
+        ]
 
     def whole(self, sizing: Sizing) -> Frame:
         return box_view(self.frame.bounds, sizing, margin=0)

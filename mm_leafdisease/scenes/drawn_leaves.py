@@ -69,7 +69,9 @@ def _draw_leaf(
     green = shade_of(rng, (45, 125, 65), 0.15)
     blade = np.full(pixels.shape, green, np.float32)
     midrib = (outline[:25] + np.r_[outline[:1], outline[:23:-1]]) // 2
-    veins = [np.array([midrib[n], outline[side * (n + 4)]]) for n in range(1, 20, 3) for side in (1, -1)]
+    veins = [
+        np.array([midrib[n], outline[side * (n + 4)]]) for n in range(1, 20, 3) for side in (1, -1)
+    ]
     cv2.polylines(blade, [midrib, *veins], False, [1.3 * value for value in green])
 
     shapes = [("leaf", outline)]

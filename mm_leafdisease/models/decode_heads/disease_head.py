@@ -30,9 +30,7 @@ class DiseaseHead(BaseDecodeHead):
     than `in_channels` adds a hidden layer.
     """
 
-    def __init__(
-        self, *, on_lesions: bool = False, loss_weight: float = 1.0, **head: Any
-    ) -> None:
+    def __init__(self, *, on_lesions: bool = False, loss_weight: float = 1.0, **head: Any) -> None:
         super().__init__(**{"out_channels": head["num_classes"], "threshold": 0.5, **head})
         self.on_lesions = on_lesions
         self.loss_weight = loss_weight

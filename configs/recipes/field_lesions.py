@@ -1,0 +1,5 @@
+"""The `plain` lesion network, trained with clutter and neighbours around each leaf."""
+
+_base_ = "plain_lesions.py"
+
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(field=True))

@@ -1,0 +1,40 @@
+"""Configs and checkpoints from the stock tools in, a model folder out."""
+
+from pathlib import Path
+
+from mm_leafdisease.apis.full_install import require_full_install
+from mm_leafdisease.apis.inferencer import Checkpoint
+from mm_leafdisease.bundle import StageName, claim_model_folder
+from mm_leafdisease.files import Paths, as_paths
+from mm_leafdisease.imaging.find import find_photos
+
+
+def export(
+    *,
+    photos: Paths,
+    out: str | Path,
+    detector: Checkpoint | None = None,
+    outline: Checkpoint | None = None,
+    lesions: Checkpoint | None = None,
+    classifier: Checkpoint | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a model folder from (config, checkpoint) pairs, one for each stage that it has.
+
+    `photos` are training photos. The export is checked against torch on them, and leaves unlike
+    them will be flagged `unfamiliar`.
+    """
+    require_full_install("export")
+    from mm_leafdisease.engine.trained_stage import load_checkpoints
+    from mm_leafdisease.fitting.finishing import finish
+
+    claim_model_folder(Path(out), overwrite=overwrite)
+    paths = [path for _, path in find_photos(as_paths(photos))]
+    given: dict[StageName, Checkpoint | None] = {
+        "detector": detector,
+        "outline": outline,
+        "lesions": lesions,
+        "classifier": classifier,
+    }
+    finish(load_checkpoints(given), paths).write(Path(out))
+    return Path(out)

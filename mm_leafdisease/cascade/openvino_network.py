@@ -1,0 +1,44 @@
+"""Running an exported stage on the CPU."""
+
+import threading
+from functools import cache
+
+import openvino
+
+from mm_leafdisease.cascade.stage import Outputs
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.progress import usable_cores
+from mm_leafdisease.structures import Pixels
+
+# A light network is fastest with a core to each photo. A heavy one shares the cores.
+LIGHT_BYTES = 80_000_000
+
+_core = cache(openvino.Core)
+
+
+def has_bfloat16() -> bool:
+    return "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+
+
+class OpenVinoNetwork:
+    """Safe to call from many threads."""
+
+    def __init__(self, onnx: bytes, *, bfloat16: bool = False) -> None:
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
+            "NUM_STREAMS": usable_cores() if len(onnx) < LIGHT_BYTES else 1,
+            "INFERENCE_NUM_THREADS": usable_cores(),
+            "ENABLE_CPU_PINNING": False,
+        }
+        try:
+            self._model = _core().compile_model(_core().read_model(onnx), "CPU", settings)
+        except RuntimeError as error:
+            raise InputError("The model's ONNX file cannot be run: export it again.") from error
+        self._names = [output.any_name for output in self._model.outputs]
+        self._local = threading.local()
+
+    def __call__(self, batch: Pixels) -> Outputs:
+        if not hasattr(self._local, "request"):
+            self._local.request = self._model.create_infer_request()
+        outputs = self._local.request.infer(batch, share_inputs=True)
+        return dict(zip(self._names, outputs.to_tuple(), strict=True))

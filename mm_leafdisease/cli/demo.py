@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mm_leafdisease.cli.options import Overwrite
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("demo"),
+    minutes: Annotated[float, typer.Option(help="Time for fitting.")] = 1.5,
+    overwrite: Overwrite = False,
+) -> None:
+    """Draw labelled leaves, fit a model, and measure new photos. Needs no download."""
+    from mm_leafdisease.apis.demo import demo
+    from mm_leafdisease.evaluation.scoring import headline
+
+    result = demo(out=out, minutes=minutes, overwrite=overwrite)
+    typer.echo(headline(result.metrics))
+    typer.echo(f"Open {result.results.report}. The rows are in {out / 'results' / 'leaves.csv'}.")

@@ -1,0 +1,62 @@
+"""From trained stages to a model that can be written: export it, and teach it the familiar."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mm_leafdisease.bundle import StageName, file_name, write_bundle
+from mm_leafdisease.cascade.calibration import Sighting, learn_norms
+from mm_leafdisease.cascade.pipeline import Cascade
+from mm_leafdisease.engine.trained_stage import TrainedStage
+from mm_leafdisease.fitting.exporting import MOST_CHECKED, export_stages
+from mm_leafdisease.imaging.photo import Photo, open_photo
+from mm_leafdisease.progress import console
+from mm_leafdisease.scenes.camera import photograph
+
+SIGHTINGS = 400
+RETAKE_PX = 512  # photos are retaken at no less than this many pixels along their length
+
+
+@dataclass(frozen=True)
+class FinishedModel:
+    cascade: Cascade
+    files: dict[str, bytes]
+
+    def write(self, folder: Path) -> None:
+        write_bundle(folder, self.cascade.manifest, self.files)
+
+
+def finish(
+    stages: Mapping[StageName, TrainedStage],
+    photos: Sequence[Path],
+    scenes: Sequence[Sighting] = (),
+    sightings: int = SIGHTINGS,
+) -> FinishedModel:
+    """`photos` are the training photos, and `scenes` further pictures of their leaves."""
+    order = np.random.default_rng(0).permutation(len(photos)).tolist()
+    sample = [open_photo(photos[number]) for number in order[:MOST_CHECKED]]
+    cascade, files = export_stages(stages, sample)
+    cascade.manifest.colour = not all(photo.greyscale for photo in sample)
+    chosen = np.resize(order, min(sightings, 12 * len(photos))).tolist()
+    retakes = [partial(_retake, photos[number], number, take) for take, number in enumerate(chosen)]
+    cascade.norms = learn_norms(cascade, [*retakes, *scenes])
+    if cascade.norms:
+        content = cascade.norms.to_bytes()
+        cascade.manifest.norms = file_name("norms", ".npy", content)
+        files[cascade.manifest.norms] = content
+    elif set(stages) != {"detector"}:
+        console.print("Too few leaves were found to learn from: none will be flagged unfamiliar.")
+    return FinishedModel(cascade, files)
+
+
+def _retake(path: Path, number: int, take: int) -> tuple[Photo, int]:
+    """Every other time, the photo as another light or camera would have given it."""
+    photo = open_photo(path)
+    rng = np.random.default_rng(take)
+    if rng.random() < 0.5:
+        return photo, number
+    pixels = photo.pixels(RETAKE_PX / max(photo.size))
+    return open_photo(photograph(rng, np.rot90(pixels, take).copy(), outdoors=False)), number
