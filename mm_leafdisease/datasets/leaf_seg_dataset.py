@@ -49,6 +49,8 @@ class LeafSegDataset(BaseSegDataset):
             raise InputError(f"There is no view {view!r}. Choose one of {', '.join(VIEWS)}.")
         self.root, self.view, self.split, self.named_only = Path(data_root), view, split, named_only
         metainfo = {"classes": self._folder_classes(), **(metainfo or {})}
+        if named_only:
+            metainfo["diseases"] = list(metainfo["classes"])
         count = len(metainfo["classes"])
         palette = [] if named_only else [[0, 0, 0], [60, 160, 60]]
         palette += [list(lesion_colour(index)) for index in range(count - len(palette))]

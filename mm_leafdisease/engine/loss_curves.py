@@ -12,6 +12,7 @@ from mmengine.registry import HOOKS
 from mmengine.runner import Runner
 
 from mm_leafdisease.files import replacing
+from mm_leafdisease.report.figures import plot_style
 
 
 @HOOKS.register_module()
@@ -51,12 +52,13 @@ class LossCurvesHook(Hook):
         if is_main_process():
             self._draw(Path(runner.work_dir) / "loss_curves.png")
 
+    @plot_style()
     def _draw(self, path: Path) -> None:
-        figure = Figure(figsize=(6, 4), layout="constrained")
+        figure = Figure(figsize=(6, 4))
         axes = figure.subplots()
         axes.plot(*zip(*self.curves["training"], strict=True), label="training", linewidth=0.8)
         axes.plot(*zip(*self.curves["validation"], strict=True), "o-", label="validation")
-        axes.set(xlabel="step", ylabel="loss", ylim=(0, None))
+        axes.set(xlabel="Step", ylabel="Loss")
         axes.legend()
         with replacing(path) as scratch:
             figure.savefig(scratch, format="png", dpi=120)

@@ -30,7 +30,7 @@ def test_each_view_has_its_classes_and_leaves_carry_their_disease(leaf_dataset):
     assert dataset(leaf_dataset, "outlines").metainfo["classes"] == ["background", "leaf"]
     assert dataset(leaf_dataset, "lesions").metainfo["classes"][2:] == index["lesion_classes"]
     named = dataset(leaf_dataset, named_only=True)
-    found = [named.metainfo["classes"][named[n]["disease_id"]] for n in range(len(named))]
+    found = [named.metainfo["diseases"][named[n]["disease_id"]] for n in range(len(named))]
     assert found == list(names.values())
     assert len(set(found)) > 1
 

@@ -190,3 +190,10 @@ def test_two_cpu_processes_train_one_model(segmentor, tmp_path):
     )
     assert together.isfinite().all()
     assert not torch.equal(together, alone)
+
+
+def test_the_count_chart_tells_missed_leaves_from_extra_ones(run_script, tmp_path):
+    rows = ["photo,status", "a.jpg,matched", "a.jpg,missed", "b.jpg,matched", *["c.jpg,extra"] * 2]
+    (tmp_path / "leaf_scores.csv").write_text("\n".join(rows))
+    run_script("tools/count_chart.py", tmp_path)
+    assert "1 of 3 leaves missed, 2 extra" in (tmp_path / "counts.svg").read_text()
