@@ -39,6 +39,9 @@ def build_once():
 @pytest.mark.parametrize("path", SHIPPED + PROJECTS, ids=lambda p: f"{p.parent.name}/{p.stem}")
 def test_every_config_trains_and_is_scored(path, leaf_data, build_once):
     cfg = Config.fromfile(path)
+    as_written = cfg.to_dict()
+    set_input_size(cfg, cfg.input_size)
+    assert cfg.to_dict() == as_written  # Training, testing and export all use one size.
     set_input_size(cfg, 64 if cfg.default_scope == "mmdet" else 32)
     init_default_scope(cfg.default_scope)
     torch.manual_seed(0)
