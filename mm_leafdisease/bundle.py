@@ -22,6 +22,7 @@ MAX_FILE_BYTES = 2**31
 
 StageName = Literal["detector", "outline", "lesions", "classifier"]
 View = Literal["photo", "box", "cutout"]
+Precision = Literal["float32", "bfloat16", "int8"]
 FileName = Annotated[str, StringConstraints(pattern=r"^[a-z]+-[0-9a-f]{12}\.[a-z]+$")]
 
 
@@ -32,7 +33,7 @@ class StageSpec(BaseModel):
     side: Annotated[int, Field(ge=32, le=4096)]
     shape: Literal["area", "stretch", "pad", "trim"]
     knows_outline: bool = False  # of a lesion network: its background class can be believed
-    bfloat16: bool = False  # checked at export to give the same answers
+    precision: Precision = "float32"  # the lowest that export found to give the same answers
     onnx: FileName | None = None
     config: Annotated[str, StringConstraints(pattern=r"^(\w+/)?\w+\.py$")] | None = None  # shipped
     weights: FileName | None = None

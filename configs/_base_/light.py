@@ -35,9 +35,9 @@ model = dict(
 )
 optim_wrapper = dict(
     type="OptimWrapper",
-    optimizer=dict(type="AdamW", lr=2e-3, weight_decay=0.02, fused=True),
+    optimizer=dict(type="OrthogonalAdamW", lr=3e-3, weight_decay=0.02),
     constructor="BackboneRateConstructor",
-    paramwise_cfg=dict(backbone_lr_mult=0.3),
+    paramwise_cfg=dict(backbone_lr_mult=0.7),
 )
 train_cfg = dict(type="IterBasedTrainLoop", max_iters=10000, val_interval=2000)
 param_scheduler = [

@@ -3,7 +3,7 @@
 _base_ = "../_base_/light.py"
 
 default_scope = "mmdet"
-stage = dict(view="photo", side=320, shape="trim")
+stage = dict(view="photo", side=256, shape="trim")
 classes = ["leaf"]
 layers = dict(norm_cfg=dict(type="BN"), act_cfg=dict(type="ReLU"))
 model = dict(
@@ -16,7 +16,7 @@ model = dict(
         bgr_to_rgb=True,
         pad_size_divisor=32,
     ),
-    backbone=dict(type="SlimResNet", blocks=(1, 1, 2, 2), out_indices=(2, 3, 4), pretrained=True),
+    backbone=dict(type="SlimResNet", blocks=(1, 1, 2, 1), out_indices=(2, 3, 4), pretrained=True),
     neck=dict(type="FPN", in_channels=[128, 256, 512], out_channels=96, num_outs=3, **layers),
     bbox_head=dict(
         type="YOLOXHead", num_classes=1, in_channels=96, feat_channels=48, stacked_convs=1, **layers
@@ -27,14 +27,14 @@ model = dict(
 del layers
 
 train_dataloader = dict(
-    batch_size=6,
+    batch_size=8,
     dataset=dict(
         kind="boxes",
         side=stage["side"],
         metainfo=dict(classes=classes),
         pipeline=[
-            dict(type="CachedMosaic", img_scale=(160, 160), prob=0.15, max_cached_images=8),
-            dict(type="CachedMixUp", img_scale=(320, 320), prob=0.05, max_cached_images=8),
+            dict(type="CachedMosaic", img_scale=(128, 128), prob=0.15, max_cached_images=8),
+            dict(type="CachedMixUp", img_scale=(256, 256), prob=0.05, max_cached_images=8),
             dict(type="PackDetInputs", meta_keys=("img_shape",)),
         ],
     ),
@@ -59,6 +59,6 @@ val_dataloader = test_dataloader = dict(
 val_evaluator = test_evaluator = dict(
     type="CocoMetric", ann_file=f"{_base_.data_root}/boxes/val.json", metric="bbox"
 )
-optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.15))
+optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.4))
 default_hooks = dict(visualization=dict(type="DetVisualizationHook"))
 visualizer = dict(type="DetLocalVisualizer")

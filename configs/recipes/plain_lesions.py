@@ -6,12 +6,18 @@ stage = dict(view="cutout", side=288, shape="area")
 train_dataloader = val_dataloader = test_dataloader = dict(
     dataset=dict(
         kind="lesions",
-        side=96,
+        side=64,
         field=False,
         metainfo=dict(classes=_base_.classes, diseases=_base_.diseases),
     )
 )
+train_dataloader = dict(train_dataloader, batch_size=32)
+custom_hooks = [
+    *_base_.custom_hooks,
+    dict(type="PatchGrowthHook", side=128, batch_size=8, last_share=0.3),
+]
 model = dict(
+    backbone=dict(blocks=(1, 2, 2)),
     decode_head=dict(
         type="LightHead",
         in_channels=(64, 128, 256),

@@ -16,6 +16,7 @@ from mm_leafdisease.labels.read import read_labels
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
 
 MARK = "demo.txt"
+MINUTES = 1.5
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class DemoResult:
     metrics: dict[str, Any]  # of the new photos, against what was drawn
 
 
-def demo(*, out: str | Path, minutes: float = 1.5, overwrite: bool = False) -> DemoResult:
+def demo(*, out: str | Path, steps: int | None = None, overwrite: bool = False) -> DemoResult:
     """Draw `out`/labels, fit `out`/model, and measure `out`/photos into `out`/results."""
     require_full_install("demo")
     out = Path(out)
@@ -38,7 +39,8 @@ def demo(*, out: str | Path, minutes: float = 1.5, overwrite: bool = False) -> D
         out / "labels",
         out=out / "model",
         recipe="plain",
-        minutes=minutes,
+        minutes=None if steps else MINUTES,
+        steps=steps,
         pretrained=False,
         overwrite=overwrite,
     )

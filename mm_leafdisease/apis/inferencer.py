@@ -15,7 +15,7 @@ from mm_leafdisease.cascade.pipeline import Cascade
 from mm_leafdisease.cascade.stage import Stage
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.imaging.photo import Photo, open_photo
-from mm_leafdisease.structures import PhotoResult, Pixels
+from mm_leafdisease.structures import FIRST_LESION, PhotoResult, Pixels
 
 Checkpoint = tuple[str | Path, str | Path]  # a config, and a checkpoint trained with it
 
@@ -108,4 +108,12 @@ def _stage(bundle: Bundle, name: StageName, device: str) -> Stage:
         return load_bundled(bundle, name).in_torch(device)
     if spec.onnx is None:
         raise InputError(f"{bundle.root} is damaged (a stage has no ONNX file): copy it again.")
-    return Stage(spec, OpenVinoNetwork(bundle.read(spec.onnx), bfloat16=spec.bfloat16))
+    network = OpenVinoNetwork(bundle.read(spec.onnx), spec.precision)
+    named = {"diseases": len(bundle.manifest.diseases)}
+    if name == "lesions":
+        named["logits"] = FIRST_LESION + len(bundle.manifest.lesion_classes)
+    if any(network.channels(output) not in (None, count) for output, count in named.items()):
+        raise InputError(
+            f"{bundle.root} is damaged (its class names do not fit the {name} stage): copy it again."
+        )
+    return Stage(spec, network)

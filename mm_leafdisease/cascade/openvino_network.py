@@ -5,6 +5,7 @@ from functools import cache
 
 import openvino
 
+from mm_leafdisease.bundle import Precision
 from mm_leafdisease.cascade.stage import Outputs
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.progress import usable_cores
@@ -13,6 +14,7 @@ from mm_leafdisease.structures import Pixels
 # A light network is fastest with a core to each photo. A heavy one shares the cores.
 LIGHT_BYTES = 80_000_000
 
+_FIRST_CALLS = threading.Lock()
 _core = cache(openvino.Core)
 
 
@@ -23,9 +25,10 @@ def has_bfloat16() -> bool:
 class OpenVinoNetwork:
     """Safe to call from many threads."""
 
-    def __init__(self, onnx: bytes, *, bfloat16: bool = False) -> None:
+    def __init__(self, onnx: bytes, precision: Precision) -> None:
+        bfloat16 = precision == "bfloat16" and has_bfloat16()
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 and has_bfloat16() else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
             "NUM_STREAMS": usable_cores() if len(onnx) < LIGHT_BYTES else 1,
             "INFERENCE_NUM_THREADS": usable_cores(),
             "ENABLE_CPU_PINNING": False,
@@ -37,8 +40,21 @@ class OpenVinoNetwork:
         self._names = [output.any_name for output in self._model.outputs]
         self._local = threading.local()
 
+    def channels(self, output: str) -> int | None:
+        """The length of an output's second axis, if it has that output and the length is fixed."""
+        if output not in self._names:
+            return None
+        axis = self._model.output(output).partial_shape[1]
+        return axis.get_length() if axis.is_static else None
+
     def __call__(self, batch: Pixels) -> Outputs:
-        if not hasattr(self._local, "request"):
+        if hasattr(self._local, "request"):
+            return self._infer(batch)
+        # Two threads making the process's first call at once deadlock in OpenVINO's bindings.
+        with _FIRST_CALLS:
             self._local.request = self._model.create_infer_request()
+            return self._infer(batch)
+
+    def _infer(self, batch: Pixels) -> Outputs:
         outputs = self._local.request.infer(batch, share_inputs=True)
         return dict(zip(self._names, outputs.to_tuple(), strict=True))

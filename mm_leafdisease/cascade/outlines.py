@@ -19,6 +19,7 @@ from mm_leafdisease.structures import LEAF, Pixels
 NOT_LEAF = -8.0  # log odds
 SAME_LEAF_SHARE = 0.6  # an outline that lies this much within better ones is a duplicate
 LEAST_BOX_SHARE = 0.02
+SCRAP_SHARE = 0.05
 THIN_PX = 7  # a leaf no thicker than this in the network's input asks for a closer look
 MOST_ZOOM, MOST_ZOOM_WHEN_EMPTY = 8, 4
 
@@ -100,7 +101,7 @@ def _thickness(outline: Outline) -> float:
 
 
 def _regions(odds: Floats, frame: Frame) -> list[Outline]:
-    instances, boxes = leaf_regions(odds > 0)
+    instances, boxes = leaf_regions(_with_scraps_joined(odds > 0))
     outlines = []
     for number, (x0, y0, x1, y1) in enumerate(boxes, 1):
         x0, y0, x1, y1 = np.clip([x0 - 4, y0 - 4, x1 + 4, y1 + 4], 0, frame.size * 2)
@@ -110,6 +111,19 @@ def _regions(odds: Floats, frame: Frame) -> list[Outline]:
         score = sigmoid(float(window[own].mean()))
         outlines.append(Outline(window, frame.window((x0, y0, x1, y1)), score))
     return outlines
+
+
+def _with_scraps_joined(leaf: NDArray[np.bool_]) -> Pixels:
+    """A stalk or a tip often comes out just apart from its leaf, and is not a second one."""
+    count, parts, stats, _ = cv2.connectedComponentsWithStats(leaf.view(np.uint8))
+    if count <= 2:
+        return leaf.view(np.uint8)
+    areas = stats[:, cv2.CC_STAT_AREA]
+    large = areas >= SCRAP_SHARE * areas[1:].max()
+    large[0] = False
+    near = np.unique(parts[(widen(large[parts].view(np.uint8), 3) > 0) & leaf])
+    scraps = np.isin(parts, near[~large[near]]).view(np.uint8)
+    return leaf.view(np.uint8) | (widen(scraps, 3) & widen(large[parts].view(np.uint8), 3))
 
 
 def _without_strays(outline: Outline) -> Outline:

@@ -1,5 +1,7 @@
 """The commands, and how their errors reach the user."""
 
+import io
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -30,6 +32,9 @@ app = typer.Typer(
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
+        # A name that the console's encoding lacks must not end a finished run in a traceback.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             command(**options)
         except (InputError, OSError) as error:

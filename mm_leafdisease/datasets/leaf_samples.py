@@ -53,7 +53,7 @@ class LeafSamples(Dataset):
         root = Path(data_root)
         self.diseases = read_index(root).diseases
         self.metainfo = dict(metainfo)
-        self.split, self.kind, self.photo_side = split, kind, photo_side
+        self.split, self.kind, self.side, self.photo_side = split, kind, side, photo_side
         self.stock = stock_of(root, split, leaf_side)
         self.pipeline = Compose(pipeline)
         if not self._teachers():
@@ -65,7 +65,7 @@ class LeafSamples(Dataset):
         self._scenes = SceneSamples(self.stock, behind, side)
         if kind == "lesions":
             clutter = behind if field else None
-            self._patches = LesionPatches(self.stock.sprites, leaf_side, side, clutter)
+            self._patches = LesionPatches(self.stock.sprites, leaf_side, clutter)
 
     def __len__(self) -> int:
         return LENGTHS[self.split]
@@ -102,7 +102,7 @@ class LeafSamples(Dataset):
         return self._segmented(*self._scenes.outlines_in_photo(rng, self.photo_side))
 
     def _lesions(self, rng: Generator) -> dict[str, Any]:
-        return self._segmented(*self._patches.draw(rng))
+        return self._segmented(*self._patches.draw(rng, self.side))
 
     def _named_leaf(self, rng: Generator) -> dict[str, Any]:
         pixels, disease = self._scenes.named_leaf(rng)

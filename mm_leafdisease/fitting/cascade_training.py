@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.torch
 
 from mm_leafdisease.bundle import Bundle, StageName
-from mm_leafdisease.cascade.calibration import Sighting
+from mm_leafdisease.cascade.calibration import Seen, Sighting
 from mm_leafdisease.datasets.leaf_samples import DRAWN_FOR_FIELD, backgrounds_of, stock_of
 from mm_leafdisease.engine.stage_config import config_for, shipped_config, stage_spec
 from mm_leafdisease.engine.trained_stage import TrainedStage, build_network
@@ -21,14 +21,14 @@ from mm_leafdisease.fitting.finishing import SIGHTINGS, FinishedModel, finish
 from mm_leafdisease.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.fitting.recipes import TEACHES, Recipe, names_need_learning
 from mm_leafdisease.fitting.stage_training import StageJob
-from mm_leafdisease.imaging.photo import Photo, open_photo
+from mm_leafdisease.imaging.photo import open_photo
 from mm_leafdisease.labels.dataset import is_dataset
 from mm_leafdisease.labels.dataset_writer import write_dataset
 from mm_leafdisease.labels.truth import LabelSet
 from mm_leafdisease.progress import console
 from mm_leafdisease.scenes.field_scenes import compose
 
-PLANNED_SHARE = 0.96  # of the time that is left; the rest absorbs a machine's ups and downs
+PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
 LEAST_STEPS = 2
 SCENE_SIZE = (1280, 800)
 
@@ -59,15 +59,12 @@ class Training:
         plan = self._plan(jobs, folder, ends, (sightings + photos_to_score) * leaves)
         console.print("Steps: " + ",".join(f"{name}={plan[name][0]}" for name in jobs))
 
-        trained = {}
+        trained, deadline = {}, time.monotonic()
         for name, job in jobs.items():
             steps, step_seconds = plan[name]
-            deadline = None
-            if seconds is not None:
-                # Time that one stage loses is lost by it alone. A resumed run has its own clock.
-                left = (steps - job.steps_done()) * step_seconds
-                deadline = time.monotonic() + left / PLANNED_SHARE + 1
-            weights, skipped = job.train(steps, deadline, step_seconds)
+            # Counted from the steps that are left, so that a resumed run has its own clock.
+            deadline += 1 + (steps - job.steps_done(steps)) * step_seconds / PLANNED_SHARE
+            weights, skipped = job.train(steps, None if ends is None else deadline, step_seconds)
             self.skipped_steps.append(skipped)
             spec = stage_spec(job.cfg, name, name)
             spec.config, spec.steps = self.recipe.stages[name][0], steps
@@ -138,11 +135,8 @@ class Training:
             picture = sum(pace[n] / job.cfg.train_dataloader.batch_size for n, job in jobs.items())
             finishing = 2 * len(jobs) + (leaves + 60) * (0.012 + picture)
             seconds = (ends - time.monotonic() - finishing) * PLANNED_SHARE
-            shares = {name: self.recipe.stages[name][1] for name in jobs}
-            plan = {
-                name: (int(seconds * share / sum(shares.values()) / pace[name]), pace[name])
-                for name, share in shares.items()
-            }
+            shares = self.recipe.seconds_by_stage(self.stages, seconds)
+            plan = {name: (int(shares[name] / pace[name]), pace[name]) for name in jobs}
             if min(steps for steps, _ in plan.values()) < LEAST_STEPS:
                 raise InputError(
                     "--minutes leaves no time for training after reading the labels and before "
@@ -161,9 +155,10 @@ class Training:
         sprites = [sprite for sprite in whole if TEACHES[judge](sprite.photo)]
         behind = backgrounds_of("train", DRAWN_FOR_FIELD, None)
 
-        def scene(number: int) -> tuple[Photo, int]:
+        def scene(number: int) -> Seen:
             rng = np.random.default_rng(number)
-            pixels = compose(rng, sprites, behind.cluttered(rng, SCENE_SIZE), 4).pixels
-            return open_photo(pixels), len(photos) + number
+            made = compose(rng, sprites, behind.cluttered(rng, SCENE_SIZE), 4)
+            boxes = [made.box(leaf) for leaf in range(1, len(made.leaves) + 1)]
+            return Seen(open_photo(made.pixels), len(photos) + number, boxes)
 
         return [partial(scene, number) for number in range(leaves // 2 if sprites else 0)]

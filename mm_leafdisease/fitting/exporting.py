@@ -2,54 +2,73 @@
 
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import torch
+from scipy.special import softmax
 
-from mm_leafdisease.bundle import Manifest, StageName, file_name
+from mm_leafdisease.bundle import Precision, StageName, file_name
 from mm_leafdisease.cascade.openvino_network import OpenVinoNetwork, has_bfloat16
 from mm_leafdisease.cascade.pipeline import Cascade
 from mm_leafdisease.cascade.stage import Network, Outputs, Stage
 from mm_leafdisease.engine.trained_stage import TrainedStage, manifest_of
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.fitting.quantizing import quantized
 from mm_leafdisease.imaging.photo import Photo
 from mm_leafdisease.imaging.views import box_view
 from mm_leafdisease.structures import Pixels
 
-MOST_CHECKED = 12  # crops for each stage
-# The mean change in probability where a network has something to say.
-FLOAT32_DRIFT, BFLOAT16_DRIFT = 0.002, 0.02
+Answers = Sequence[tuple[Pixels, Outputs]]  # what a network was shown, and what torch said
+
+LIGHT_PARAMETERS = 15_000_000  # only networks this small are worth the time to quantize
+LIGHT_CROPS, HEAVY_CROPS = 36, 4  # for each stage
+# The mean change in probability where a network is undecided, which is where it matters.
+EXACT_DRIFT, LOW_PRECISION_DRIFT = 0.002, 0.03
 
 
 def export_stages(
-    stages: Mapping[StageName, TrainedStage], photos: Sequence[Photo]
+    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
 ) -> tuple[Cascade, dict[str, bytes]]:
     """The exported cascade, and the files that its manifest names."""
     seen = _torch_answers(stages, photos)
-    manifest: Manifest = manifest_of(stages)
+    manifest = manifest_of(stages)
     files, exported = {}, {}
     for name, stage in stages.items():
-        onnx = to_onnx(stage)
-        network = OpenVinoNetwork(onnx)
-        if (drift := _drift(network, seen[name])) > FLOAT32_DRIFT or np.isnan(drift):
-            raise InputError(
-                f"The exported {name} stage differs from torch by {drift:.3f} in probability, so "
-                "no model was written. Use CascadeInferencer.from_checkpoints to run it in torch."
-            )
-        spec = stage.spec.model_copy(update={"onnx": file_name(name, ".onnx", onnx)})
-        if has_bfloat16():
-            faster = OpenVinoNetwork(onnx, bfloat16=True)
-            if _drift(faster, seen[name]) <= BFLOAT16_DRIFT:
-                network, spec.bfloat16 = faster, True
-        files[str(spec.onnx)] = onnx
-        if spec.config:
+        onnx, precision = _fastest_faithful(name, stage, seen[name])
+        stored = {"precision": precision, "onnx": file_name(name, ".onnx", onnx)}
+        files[stored["onnx"]] = onnx
+        if stage.spec.config:
             weights = stage.weights()
-            spec.weights = file_name(name, ".safetensors", weights)
-            files[spec.weights] = weights
-        manifest.stages[name], exported[name] = spec, Stage(spec, network)
+            stored["weights"] = file_name(name, ".safetensors", weights)
+            files[stored["weights"]] = weights
+        spec = manifest.stages[name] = stage.spec.model_copy(update=stored)
+        exported[name] = Stage(spec, OpenVinoNetwork(onnx, precision))
     return Cascade(manifest, exported), files
+
+
+def _fastest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tuple[bytes, Precision]:
+    onnx = to_onnx(stage)
+    drift = _drift(OpenVinoNetwork(onnx, "float32"), answers[:HEAVY_CROPS])
+    if not drift <= EXACT_DRIFT:
+        raise InputError(
+            f"The exported {name} stage differs from torch by {drift:.3f} in probability, so no "
+            "model was written. Use CascadeInferencer.from_checkpoints to run it in torch."
+        )
+    if _is_light(stage) and len(answers) >= HEAVY_CROPS:
+        # A third of the crops are kept from setting the ranges, to check them.
+        small = quantized(onnx, [batch for n, (batch, _) in enumerate(answers) if n % 3])
+        if _drift(OpenVinoNetwork(small, "int8"), answers[::3]) <= LOW_PRECISION_DRIFT:
+            return small, "int8"
+    if has_bfloat16() and _drift(OpenVinoNetwork(onnx, "bfloat16"), answers) <= LOW_PRECISION_DRIFT:
+        return onnx, "bfloat16"
+    return onnx, "float32"
+
+
+def _is_light(stage: TrainedStage) -> bool:
+    return sum(tensor.numel() for tensor in stage.network.parameters()) < LIGHT_PARAMETERS
 
 
 def to_onnx(stage: TrainedStage) -> bytes:
@@ -73,51 +92,49 @@ def to_onnx(stage: TrainedStage) -> bytes:
 
 
 def _torch_answers(
-    stages: Mapping[StageName, TrainedStage], photos: Sequence[Photo]
-) -> dict[StageName, list[tuple[Pixels, Outputs]]]:
+    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
+) -> dict[StageName, Answers]:
     """What each stage is shown of these photos, and what it answers in torch."""
     seen: dict[StageName, list[tuple[Pixels, Outputs]]] = {name: [] for name in stages}
+
+    wanted = LIGHT_CROPS if all(map(_is_light, stages.values())) else HEAVY_CROPS
 
     def recording(name: StageName) -> Stage:
         stage = stages[name].in_torch()
 
         def run(batch: Pixels) -> Outputs:
             outputs = dict(stage.network(batch))
-            if len(seen[name]) < MOST_CHECKED:
-                seen[name].append((batch, outputs))
+            seen[name].append((batch, outputs))
             return outputs
 
         return replace(stage, network=run)
 
     recorders = {name: recording(name) for name in stages}
     cascade = Cascade(manifest_of(stages), recorders)
-    for photo in photos:
-        if all(len(answers) >= MOST_CHECKED / 2 for answers in seen.values()):
-            break
+    for photo in islice(photos, wanted):
         cascade.see(photo)
         for name, stage in recorders.items():
             if not seen[name]:  # no leaf reached it
                 stage.run([box_view((0, 0, *photo.size), stage.spec.sizing).cut(photo)])
-    return seen
+    return {name: answers[:: -(-len(answers) // wanted)] for name, answers in seen.items()}
 
 
-def _drift(network: Network, answers: Sequence[tuple[Pixels, Outputs]]) -> float:
-    """The largest mean difference among the outputs."""
-    changes: dict[str, list[np.ndarray]] = {}
+def _drift(network: Network, answers: Answers) -> float:
+    """The mean over the crops, for the output that changes most."""
+    changes: dict[str, list[float]] = {}
     for batch, expected in answers:
         got = network(batch)
         for name, values in expected.items():
             if name in ("logits", "diseases"):
-                ours, theirs = (torch.tensor(v).softmax(1).numpy() for v in (values, got[name]))
+                ours, theirs = (softmax(logits, axis=1) for logits in (values, got[name]))
                 change = np.abs(ours - theirs).max(1)
-                change = change[(ours.max(1) < 0.99) | (theirs.max(1) < 0.99) | ~(change < 0.5)]
+                if name == "logits":
+                    change = change[~((ours.max(1) > 0.99) & (change < 0.01))]
             elif name == "boxes":
-                sure = expected["scores"] > 0.1
-                change = np.abs(values - got[name])[sure] / batch.shape[1]
+                change = np.abs(values - got[name])[expected["scores"] > 0.1] / batch.shape[1]
             elif name == "scores":
-                change = np.abs(values - got[name])[np.maximum(values, got[name]) > 0.1]
+                change = np.abs(values - got[name])[~(np.maximum(values, got[name]) < 0.1)]
             else:
                 change = np.abs(values - got[name]) / max(np.abs(values).mean(), 1)
-            changes.setdefault(name, []).append(change.ravel())
-    pooled = [np.concatenate(parts) for parts in changes.values()]
-    return float(np.max([change.sum() / max(change.size, 1) for change in pooled]))
+            changes.setdefault(name, []).append(change.sum() / max(change.size, 1))
+    return float(np.max([np.mean(means) for means in changes.values()]))

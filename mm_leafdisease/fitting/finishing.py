@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from mm_leafdisease.bundle import StageName, file_name, write_bundle
-from mm_leafdisease.cascade.calibration import Sighting, learn_norms
+from mm_leafdisease.cascade.calibration import Seen, Sighting, learn_norms
 from mm_leafdisease.cascade.pipeline import Cascade
 from mm_leafdisease.engine.trained_stage import TrainedStage
-from mm_leafdisease.fitting.exporting import MOST_CHECKED, export_stages
-from mm_leafdisease.imaging.photo import Photo, open_photo
+from mm_leafdisease.fitting.exporting import export_stages
+from mm_leafdisease.imaging.photo import open_photo
 from mm_leafdisease.progress import console
 from mm_leafdisease.scenes.camera import photograph
 
@@ -36,13 +36,14 @@ def finish(
     sightings: int = SIGHTINGS,
 ) -> FinishedModel:
     """`photos` are the training photos, and `scenes` further pictures of their leaves."""
-    order = np.random.default_rng(0).permutation(len(photos)).tolist()
-    sample = [open_photo(photos[number]) for number in order[:MOST_CHECKED]]
-    cascade, files = export_stages(stages, sample)
-    cascade.manifest.colour = not all(photo.greyscale for photo in sample)
-    chosen = np.resize(order, min(sightings, 12 * len(photos))).tolist()
+    rng = np.random.default_rng(0)
+    chosen = np.resize(rng.permutation(len(photos)), min(sightings, 24 * len(photos))).tolist()
     retakes = [partial(_retake, photos[number], number, take) for take, number in enumerate(chosen)]
-    cascade.norms = learn_norms(cascade, [*retakes, *scenes])
+    everything = [*retakes, *scenes]
+    mixed = (everything[number]().photo for number in rng.permutation(len(everything)))
+    cascade, files = export_stages(stages, mixed)
+    cascade.manifest.colour = not all(open_photo(photos[number]).greyscale for number in chosen)
+    cascade.norms = learn_norms(cascade, everything)
     if cascade.norms:
         content = cascade.norms.to_bytes()
         cascade.manifest.norms = file_name("norms", ".npy", content)
@@ -52,11 +53,12 @@ def finish(
     return FinishedModel(cascade, files)
 
 
-def _retake(path: Path, number: int, take: int) -> tuple[Photo, int]:
+def _retake(path: Path, number: int, take: int) -> Seen:
     """Every other time, the photo as another light or camera would have given it."""
     photo = open_photo(path)
     rng = np.random.default_rng(take)
     if rng.random() < 0.5:
-        return photo, number
+        return Seen(photo, number)
     pixels = photo.pixels(RETAKE_PX / max(photo.size))
-    return open_photo(photograph(rng, np.rot90(pixels, take).copy(), outdoors=False)), number
+    retaken = photograph(rng, np.rot90(pixels, take).copy(), outdoors=False)
+    return Seen(open_photo(retaken), number)

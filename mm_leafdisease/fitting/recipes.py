@@ -10,6 +10,8 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.structures import HEALTHY
 
+LEAST_SECONDS = 25
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -20,21 +22,28 @@ class Recipe:
     def light(self) -> bool:
         return self.minutes is not None
 
+    def seconds_by_stage(self, stages: list[StageName], seconds: float) -> dict[StageName, float]:
+        """In a short run, a stage with a small share still gets enough to learn anything."""
+        total = sum(self.stages[name][1] for name in stages)
+        least = min(LEAST_SECONDS / max(seconds, 1), 1 / 3)
+        shares = {name: max(self.stages[name][1] / total, least) for name in stages}
+        return {name: seconds * share / sum(shares.values()) for name, share in shares.items()}
+
 
 RECIPES = {
     "field": Recipe(
         {
-            "detector": ("recipes/field_detector.py", 0.33),
-            "outline": ("recipes/field_outline.py", 0.27),
-            "lesions": ("recipes/field_lesions.py", 0.4),
+            "detector": ("recipes/field_detector.py", 0.42),
+            "outline": ("recipes/field_outline.py", 0.3),
+            "lesions": ("recipes/field_lesions.py", 0.28),
             "classifier": ("recipes/light_classifier.py", 0.15),
         },
         minutes=20,
     ),
     "plain": Recipe(
         {
-            "outline": ("recipes/plain_outline.py", 0.08),
-            "lesions": ("recipes/plain_lesions.py", 0.92),
+            "outline": ("recipes/plain_outline.py", 0.06),
+            "lesions": ("recipes/plain_lesions.py", 0.94),
             "classifier": ("recipes/light_classifier.py", 0.3),
         },
         minutes=10,

@@ -25,6 +25,7 @@ from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.engine.trained_stage import weights_of
 from mm_leafdisease.files import write_whole
+from mm_leafdisease.fitting.allocator import keep_freed_memory
 from mm_leafdisease.progress import progress_bar, usable_cores
 
 Weights = Mapping[str, torch.Tensor]
@@ -43,7 +44,9 @@ class StageJob:
     def finished(self) -> Path:
         return self.folder.with_suffix(".safetensors")
 
-    def steps_done(self) -> int:
+    def steps_done(self, steps: int) -> int:
+        if self.finished.is_file():
+            return steps
         checkpoint = latest_checkpoint(self.folder)
         return int(checkpoint.stem.removeprefix("iter_")) if checkpoint else 0
 
@@ -61,7 +64,7 @@ class StageJob:
         if not self.finished.is_file():
             with progress_bar() as bar:
                 task = bar.add_task(
-                    f"Training {self.name}", total=steps, completed=self.steps_done()
+                    f"Training {self.name}", total=steps, completed=self.steps_done(steps)
                 )
                 pace = PaceHook(
                     lambda done: bar.update(task, completed=done), deadline, step_seconds
@@ -80,6 +83,7 @@ class StageJob:
     def _runner(
         self, folder: Path, steps: int, hook: Hook, *, checkpoints: bool
     ) -> Iterator[Runner]:
+        keep_freed_memory()
         cfg = deepcopy(self.cfg)
         set_steps(cfg, steps)
         cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None, work_dir=str(folder))

@@ -19,17 +19,16 @@ class LesionPatches:
     """With `backgrounds`, the rim around a leaf shows clutter and neighbours, as in the field."""
 
     def __init__(
-        self, sprites: list[Sprite], leaf_side: int, patch: int, backgrounds: Backgrounds | None
+        self, sprites: list[Sprite], leaf_side: int, backgrounds: Backgrounds | None
     ) -> None:
         self.sprites = [s for s in sprites if s.photo.has_lesions and len(s.leaf_points)]
         self.outlined = [sprite for sprite in self.sprites if sprite.photo.has_outlines]
         self.leaf_side = leaf_side
-        self.patch = patch
         self.backgrounds = backgrounds
         weights = np.sqrt([len(sprite.lesion_points) for sprite in self.sprites])
         self.lesion_odds = weights.cumsum()
 
-    def draw(self, rng: Generator) -> tuple[Pixels, Pixels, str | None]:
+    def draw(self, rng: Generator, side: int) -> tuple[Pixels, Pixels, str | None]:
         """A patch, its class ids and its leaf's disease."""
         if self.lesion_odds[-1] and rng.random() < ON_LESION:
             sprite = self.sprites[
@@ -39,8 +38,8 @@ class LesionPatches:
         else:
             sprite = pick(rng, self.sprites)
             points = sprite.leaf_points
-        centre = points[rng.integers(len(points))] + rng.uniform(-1, 1, 2) * self.patch * DETAIL / 3
-        frame = random_view(rng, centre, log_uniform(rng, 0.82, 1.25) / DETAIL, self.patch)
+        centre = points[rng.integers(len(points))] + rng.uniform(-1, 1, 2) * side * DETAIL / 3
+        frame = random_view(rng, centre, log_uniform(rng, 0.82, 1.25) / DETAIL, side)
         pixels = frame.take(sprite.pixels, sprite.frame)
         classes = frame.take(sprite.classes, sprite.frame, ids=True)
         if not sprite.photo.has_outlines:
@@ -73,7 +72,7 @@ class LesionPatches:
         scene = Scene.on(cv2.blendLinear(pixels, around.pixels, weight, 255 - weight))
         if rng.random() < 0.25:
             heading = rng.uniform(0, 2 * np.pi)
-            centre = self.patch / 2 + 0.5 * self.leaf_side * np.array(
+            centre = frame.size[0] / 2 + 0.5 * self.leaf_side * np.array(
                 [np.cos(heading), np.sin(heading)]
             )
             scene.lay(rng, pick(rng, self.outlined), centre, self.leaf_side)

@@ -16,6 +16,7 @@ from mm_leafdisease.structures import IGNORE, LEAF, Pixels
 HIDDEN_LEAF = 2  # the outline network's class for a leaf that is over half covered
 LEAST_VISIBLE = 0.15  # less than this is not a leaf to find
 BOX_JITTER = 0.05
+FALSE_BOXES = 0.04  # with no leaf in them, so that the outline stage can overrule the detector
 
 
 class SceneSamples:
@@ -42,13 +43,16 @@ class SceneSamples:
         else:
             scene = Scene.on(self._background(rng, self.side))
             if self.leaves and picture.instances is not None and rng.random() < 0.92:
-                self._add_leaves(rng, scene, rng.integers(1, 9), rng.choice([0.1, 0.4, 0.7]))
+                self._add_leaves(rng, scene, rng.integers(1, 11), rng.choice([0.3, 0.5, 0.7]))
         shown = np.flatnonzero(scene.visible_shares() >= LEAST_VISIBLE) + 1
         boxes = np.array([scene.box(number) for number in shown], float).reshape(-1, 4)
         return photograph(rng, scene.pixels, outdoors=True), _without_slivers(boxes)
 
     def outline_in_box(self, rng: Generator) -> tuple[Pixels, Pixels]:
         """The crop of a jittered box, and the one leaf in it that the box is for."""
+        if rng.random() < FALSE_BOXES:
+            pixels = photograph(rng, self._background(rng, self.side), outdoors=True)
+            return pixels, np.zeros(pixels.shape[:2], np.uint8)
         picture, number = pick(rng, self.instances)
         if self._as_it_is(rng, picture):
             x0, y0, x1, y1 = picture.boxes[number - 1]
@@ -109,14 +113,14 @@ class SceneSamples:
         return photograph(rng, pixels, outdoors=True), sprite.disease
 
     def _as_it_is(self, rng: Generator, picture: Picture) -> bool:
-        return not self.leaves or rng.random() < (0.8 if len(picture.boxes) > 1 else 0.15)
+        return not self.leaves or rng.random() < (0.8 if len(picture.boxes) > 1 else 0.17)
 
     def _background(self, rng: Generator, side: int) -> Pixels:
         plain = rng.random() < 0.12
         return (backdrop if plain else self.backgrounds.cluttered)(rng, (side, side))
 
     def _add_leaves(self, rng: Generator, scene: Scene, count: int, most_overlap: float) -> None:
-        side = self.side * log_uniform(rng, 0.13, min(0.75, 0.85 / np.sqrt(count)))
+        side = self.side * log_uniform(rng, 0.14, min(0.75, 0.9 / np.sqrt(count)))
         scene.scatter(rng, self.leaves, count, side, most_overlap=most_overlap)
 
     def _detector_view(self, rng: Generator, picture: Picture) -> Frame:

@@ -12,9 +12,10 @@ class CheckedDecodeHead(BaseDecodeHead):
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
         stored = state_dict.get(f"{prefix}conv_seg.weight")
-        if stored is not None and len(stored) != self.out_channels:
+        if stored is not None and len(stored) != len(self.conv_seg.weight):
+            classes = len(stored) * self.out_channels // len(self.conv_seg.weight)
             raise InputError(
-                f"The checkpoint has {len(stored)} classes, but the config has "
+                f"The checkpoint has {classes} classes, but the config has "
                 f"{self.out_channels}. Use the config that training wrote beside the checkpoint, "
                 "or set LEAF_DATA to the dataset it was trained on."
             )

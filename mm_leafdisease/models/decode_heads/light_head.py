@@ -17,7 +17,8 @@ class LightHead(CheckedDecodeHead):
     """A narrow top-down decoder: at each level, add the coarser one, then one 3×3 convolution.
 
     `in_channels` and `widths` run from the finest level to the coarsest. With `context`, the
-    mean of the coarsest map is added everywhere.
+    mean of the coarsest map is added everywhere. Each position of the finest level predicts 2×2
+    logits, which sharpens edges at no cost.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class LightHead(CheckedDecodeHead):
             ConvModule(width, finer, 3, padding=1, **self.layer_cfg)
             for width, finer in zip(widths, [widths[0], *widths], strict=False)
         )
+        self.conv_seg = nn.Conv2d(self.channels, 4 * self.out_channels, 1)
         self.context = nn.Conv2d(in_channels[-1], widths[-1], 1) if context else None
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
@@ -56,7 +58,7 @@ class LightHead(CheckedDecodeHead):
         for level in reversed(range(len(finer))):
             coarser = functional.interpolate(mixed, size=finer[level].shape[2:])
             mixed = self.mixers[level](self.laterals[level](finer[level]) + coarser)
-        return self.cls_seg(mixed)
+        return functional.pixel_shuffle(self.cls_seg(mixed), 2)
 
     def loss_by_feat(self, logits: Tensor, samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         """MMSeg's, without its accuracy, which costs a CPU a tenth of each step."""

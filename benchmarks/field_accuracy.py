@@ -1,0 +1,94 @@
+"""Score a model fitted on coffee in clutter, and on other crops.
+
+    python benchmarks/field_accuracy.py DATA MODEL
+
+DATA holds coffee/, leaf-boxes/, potato/, tomato/ and vine/. The scenes are composed: coffee/val
+leaves laid on leaf-boxes/val photos. They are not field photos.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+
+from mm_leafdisease import CascadeInferencer
+from mm_leafdisease.evaluation.scoring import compare_photos, headline, score
+from mm_leafdisease.imaging.find import find_photos
+from mm_leafdisease.imaging.photo import open_photo
+from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.labels.truth import LabelSet
+from mm_leafdisease.progress import map_in_threads
+from mm_leafdisease.scenes.field_scenes import compose, save_scene
+from mm_leafdisease.scenes.scene import LaidLeaf, Scene
+from mm_leafdisease.scenes.stock import Sprite, load_stock
+from mm_leafdisease.structures import Flag
+
+COFFEE_CLASSES = "leaf=#00b000,lesion=#ff0000"
+SCENE_SIZE = (1920, 1080)
+
+
+def leaves_of(labels: LabelSet) -> list[Sprite]:
+    return load_stock(labels, leaf_side=448).whole_leaves
+
+
+def cluttered(
+    labels: LabelSet, backgrounds: Path, folder: Path, counts: list[int], seed: int = 0
+) -> LabelSet:
+    """One scene for each of `counts`, with that many leaves."""
+    sprites, behind = leaves_of(labels), find_photos([backgrounds])
+    photos = []
+    for number, count in enumerate(counts):
+        background = cv2.resize(open_photo(behind[number % len(behind)][1]).pixels(), SCENE_SIZE)
+        scene = compose(np.random.default_rng([seed, number]), sprites, background, count)
+        photos.append(save_scene(scene, folder / f"scene_{number}.jpg"))
+    return replace(labels, photos=tuple(photos))
+
+
+def tiled(labels: LabelSet, folder: Path) -> LabelSet:
+    """The photos themselves, four to a picture."""
+
+    def square(arrays: list[np.ndarray]) -> np.ndarray:
+        return np.vstack([np.hstack(arrays[:2]), np.hstack(arrays[2:])])
+
+    sprites, photos = leaves_of(labels), []
+    for first in range(0, len(sprites) - 3, 4):
+        four = sprites[first : first + 4]
+        masks = [sprite.photo.masks() for sprite in four]
+        scene = Scene(
+            square([open_photo(sprite.photo.path).pixels() for sprite in four]),
+            square([mask.instances * number for number, mask in enumerate(masks, 1)]),
+            square([mask.classes for mask in masks]),
+            [LaidLeaf(1, sprite) for sprite in four],
+        )
+        photos.append(save_scene(scene, folder / f"tiled_{first}.jpg"))
+    return replace(labels, photos=tuple(photos))
+
+
+def main(data: Path, model: Path) -> None:
+    cascade = CascadeInferencer(model)
+    coffee = read_labels([data / "coffee/val"], COFFEE_CLASSES)
+    with TemporaryDirectory() as scratch:
+        sets = {
+            "alone": coffee,
+            "tiled": tiled(coffee, Path(scratch)),
+            "scenes": cluttered(coffee, data / "leaf-boxes/val", Path(scratch), [3, 4, 5, 6] * 25),
+        }
+        for name, labels in sets.items():
+            records = compare_photos(cascade, labels)
+            metrics = score(records)
+            matched = [leaf for r in records for leaf in r.leaves if leaf.labelled and leaf.found]
+            doubted = sum(Flag.UNFAMILIAR in leaf.flags for leaf in matched)
+            print(f"\n{name}: {headline(metrics)}")
+            print(f"  Extra and not unfamiliar: {metrics['extra_familiar_leaves']}")
+            print(f"  Coffee leaves unfamiliar: {doubted} of {len(matched)}")
+    for name in "potato/val/images", "tomato/Images", "vine":
+        results = map_in_threads(cascade, [path for _, path in find_photos([data / name])])
+        refused = [all(Flag.UNFAMILIAR in leaf.flags for leaf in r.leaves) for r in results]
+        print(f"{name}: {sum(refused)} of {len(refused)} photos unfamiliar or no_leaf")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

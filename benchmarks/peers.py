@@ -1,0 +1,118 @@
+"""What a user would run instead: each peer goes from a file to its answer."""
+
+import io
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import mm_leafdisease  # isort: skip  (first, as it turns usage reports off)
+
+import cv2
+import numpy as np
+import openvino
+import segmentation_models_pytorch as smp
+import torch
+from mmengine.registry import init_default_scope
+
+from mm_leafdisease.bundle import open_bundle
+from mm_leafdisease.engine.stage_config import shipped_config
+from mm_leafdisease.engine.trained_stage import load_bundled
+from mm_leafdisease.imaging.photo import open_photo
+from mm_leafdisease.imaging.views import box_view
+from mm_leafdisease.progress import usable_cores
+
+Peer = Callable[[Path], Any]
+UNET_SIZE = (512, 256)
+mm_leafdisease.register_all()
+
+
+def decode(path: Path, flags: int = cv2.IMREAD_COLOR) -> Any:
+    return cv2.imdecode(np.fromfile(path, np.uint8), flags)
+
+
+def unet_in_torch() -> Peer:
+    network = _unet()
+
+    def run(path: Path) -> float:
+        with torch.inference_mode():
+            return _severity(network(torch.from_numpy(_unet_input(decode(path)))).numpy())
+
+    return run
+
+
+def unet_in_openvino(streams: int) -> Peer:
+    """With 0 streams: one for each core, and JPEGs decoded at quarter scale, as ours are."""
+    onnx = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(_unet(), torch.zeros(1, 3, *UNET_SIZE[::-1]), onnx, dynamo=False)
+    core, local = openvino.Core(), threading.local()
+    settings = {"NUM_STREAMS": streams or usable_cores()}
+    model = core.compile_model(core.read_model(onnx.getvalue()), "CPU", settings)
+    flags = cv2.IMREAD_COLOR if streams else cv2.IMREAD_REDUCED_COLOR_4
+
+    def run(path: Path) -> float:
+        if not hasattr(local, "request"):
+            local.request = model.create_infer_request()
+        return _severity(local.request.infer(_unet_input(decode(path, flags)))[0])
+
+    return run
+
+
+def through_mm(model: Path) -> Peer:
+    """A field model's three networks through `inference_detector` and `inference_model`."""
+    from mmdet.apis import inference_detector
+    from mmseg.apis import inference_model
+
+    bundle = open_bundle(model)
+    manifest, networks = bundle.manifest, {}
+    for name, spec in manifest.stages.items():
+        networks[name] = load_bundled(bundle, name).network.model
+        networks[name].cfg = shipped_config(spec.config, manifest.lesion_classes, manifest.diseases)
+
+    def run(path: Path) -> list[float]:
+        pixels = decode(path)
+        init_default_scope("mmdet")
+        found = inference_detector(networks["detector"], pixels).pred_instances
+        init_default_scope("mmseg")
+        severities = []
+        for box in found.bboxes[found.scores > 0.35].numpy():
+            around, close = (
+                box_view(box, manifest.stages[name].sizing).cut(open_photo(pixels))
+                for name in ("outline", "lesions")
+            )
+            outline = inference_model(networks["outline"], around).pred_sem_seg.data[0].byte()
+            close = cv2.copyTo(close, cv2.resize(outline.numpy(), close.shape[1::-1]))
+            logits = inference_model(networks["lesions"], close).seg_logits.data[None]
+            severities.append(_severity(logits.numpy()))
+        return severities
+
+    return run
+
+
+def ultralytics(scratch: Path) -> Peer:
+    os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(scratch))
+    from ultralytics import YOLO, settings
+
+    settings.update(sync=False)
+    YOLO("yolo11n-seg.yaml").save(scratch / "nano.pt")
+    exported = YOLO(scratch / "nano.pt").export(format="openvino", imgsz=(384, 640))
+    model = YOLO(exported, task="segment")
+    return lambda path: model(str(path), imgsz=(384, 640), verbose=False)
+
+
+def _unet() -> torch.nn.Module:
+    return smp.Unet("resnet18", encoder_weights=None, classes=3).eval()
+
+
+def _unet_input(pixels: np.ndarray) -> np.ndarray:
+    small = cv2.resize(pixels, UNET_SIZE, interpolation=cv2.INTER_AREA)
+    return cv2.dnn.blobFromImage(small, 1 / 58, mean=(124, 116, 104), swapRB=True)
+
+
+def _severity(logits: np.ndarray) -> float:
+    background, leaf, lesion = logits[0, :3]
+    diseased = np.count_nonzero(lesion > np.maximum(leaf, background))
+    return 100 * diseased / max(np.count_nonzero(np.maximum(leaf, lesion) > background), 1)

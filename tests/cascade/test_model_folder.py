@@ -1,0 +1,114 @@
+"""The stored folders are of format 1, and must keep opening in every later release."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from conftest import STORED
+from pytest import approx
+from typer.testing import CliRunner
+
+from mm_leafdisease import CascadeInferencer, evaluate
+from mm_leafdisease.bundle import open_bundle
+from mm_leafdisease.cascade.openvino_network import OpenVinoNetwork
+from mm_leafdisease.cli.main import app
+from mm_leafdisease.labels.dataset import read_dataset
+
+
+@pytest.fixture
+def photo(drawn_labels):
+    return drawn_labels / "leaf_0_000.jpg"
+
+
+@pytest.fixture
+def copy(plain_model, tmp_path):
+    return shutil.copytree(plain_model, tmp_path / "moved")
+
+
+@pytest.mark.parametrize("model", ["plain_model", "field_model"])
+def test_stored_models_still_measure_the_stored_dataset(model, tmp_path):
+    metrics = evaluate(STORED / "dataset", model=STORED / model, out=tmp_path)
+    assert (metrics["leaves"], metrics["missed_leaves"], metrics["extra_leaves"]) == (2, 0, 0)
+    assert metrics["lesion_iou"] > 70
+    assert metrics["severity_mae"] < 1
+    assert metrics["disease_accuracy"] == 100
+
+
+def test_the_stored_dataset_opens_whole():
+    splits = read_dataset(STORED / "dataset")
+    assert splits["train"].lesion_classes == ("blight", "rust")
+    (photo,) = splits["val"].photos
+    assert [leaf.disease for leaf in photo.leaves] == ["rust", "blight"]
+    assert np.unique(photo.masks().instances).tolist() == [0, 1, 2]
+
+
+def test_a_moved_or_zipped_model_gives_the_same_answers(plain_model, copy, photo, tmp_path):
+    zipped = shutil.make_archive(tmp_path / "sent", "zip", tmp_path, "moved")
+    models = [CascadeInferencer(model) for model in (plain_model, copy, zipped)]
+    assert len({model(photo).leaves[0].lesion_area_px for model in models}) == 1
+    assert len({model.name.split("@")[1] for model in models}) == 1
+
+
+def edit_manifest(folder, **changes):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda folder: (folder / "manifest.json").unlink(), "not a model folder"),
+        (lambda folder: (folder / "manifest.json").write_text('{"format": 1, "st'), "damaged"),
+        (lambda folder: edit_manifest(folder, format=2), "upgrade mm_leafdisease"),
+        (lambda folder: edit_manifest(folder, norms="../../norms.npy"), "damaged"),
+        (lambda folder: edit_manifest(folder, lesion_classes=["rust"]), "damaged"),
+        (lambda folder: next(folder.glob("*.onnx")).unlink(), "is missing"),
+        (lambda folder: next(folder.glob("*.onnx")).write_bytes(b"cut"), "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_refused_in_a_sentence(copy, photo, tmp_path, damage, words):
+    damage(copy)
+    run = CliRunner().invoke(app, f"predict {photo} --model {copy} --out {tmp_path}/out".split())
+    assert run.exit_code == 2
+    assert words in run.output and "moved" in run.output
+
+
+def test_an_unknown_builtin_model_is_refused(photo, tmp_path):
+    run = CliRunner().invoke(app, f"predict {photo} --model builtin:oak --out {tmp_path}".split())
+    assert (run.exit_code, "no builtin:oak" in run.output) == (2, True)
+
+
+def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
+    from mm_leafdisease.imaging.photo import open_photo
+
+    bundle, batch = (
+        open_bundle(field_model),
+        open_photo(photo).pixels()[None, 32:160, 64:192].copy(),
+    )
+    for spec in bundle.manifest.stages.values():
+        onnx = bundle.read(spec.onnx)
+        session = onnxruntime.InferenceSession(onnx)
+        theirs = session.run(None, {"images": batch})
+        for ours, expected in zip(
+            OpenVinoNetwork(onnx, "float32")(batch).values(), theirs, strict=True
+        ):
+            assert np.abs(ours - expected).mean() == approx(
+                0, abs=0.03 * np.abs(expected).mean() + 0.01
+            )
+
+
+def test_predict_and_help_load_no_heavy_library(field_model, photo, tmp_path):
+    script = f"""
+import sys
+from mm_leafdisease.cli.main import app
+app(["--help"], standalone_mode=False)
+assert not {{"numpy", "pydantic"}} & set(sys.modules)
+app("predict {photo} --model {field_model} --out {tmp_path} --device cpu".split(), standalone_mode=False)
+assert not {{"torch", "mmengine", "mmcv", "pandas", "matplotlib"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert (tmp_path / "leaves.csv").read_text().count("leaf_0_000.jpg") == 1

@@ -1,0 +1,87 @@
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from mm_leafdisease.cli.main import app
+from mm_leafdisease.datasets.leaf_samples import backgrounds_of, stock_of
+from mm_leafdisease.engine.orthogonal_adamw import orthogonalised
+from mm_leafdisease.engine.pace import PaceHook
+from mm_leafdisease.labels.dataset import read_dataset
+from mm_leafdisease.scenes.backgrounds import Backgrounds
+from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.scenes.scene import Scene
+from mm_leafdisease.scenes.scene_samples import SceneSamples
+
+
+@pytest.fixture
+def stock(leaf_dataset):
+    return stock_of(leaf_dataset, "train", 128)
+
+
+def test_a_laid_leaf_keeps_its_severity_and_its_labels_follow_it(stock):
+    for seed, sprite in enumerate(stock.whole_leaves):
+        scene = Scene.on(np.full((400, 400, 3), (255, 0, 0), np.uint8))
+        scene.lay(np.random.default_rng(seed), sprite, (200, 200), 200)
+        laid, own = scene.classes, sprite.classes
+        assert (laid > 1).sum() / (laid > 0).sum() == pytest.approx(
+            (own > 1).sum() / (own > 0).sum(), abs=0.006
+        )
+        shows = scene.pixels[..., 1] > scene.pixels[..., 0] / 4
+        assert (shows != (scene.instances == 1)).sum() < 0.05 * shows.sum()
+
+
+def test_scattered_leaves_cover_no_more_than_allowed(stock):
+    scene = Scene.on(np.zeros((300, 300, 3), np.uint8))
+    scene.scatter(np.random.default_rng(0), stock.whole_leaves, 12, 110, most_overlap=0.3)
+    assert 0.7 <= scene.visible_shares().min() < 1
+
+
+def test_the_outline_stage_is_taught_the_one_leaf_that_its_box_is_for(stock):
+    samples = SceneSamples(stock, Backgrounds(5, [0]), 96)
+    for seed in range(20):
+        _, classes = samples.outline_in_box(np.random.default_rng(seed))
+        rows, columns = np.nonzero(classes)
+        assert max(rows.min(), columns.min()) < 24 and min(rows.max(), columns.max()) > 72
+
+
+def test_validation_has_other_backgrounds(tmp_path):
+    write_drawn_leaves(tmp_path, 5, seed=9, size=(96, 96))
+    train, val = (backgrounds_of(split, 2, str(tmp_path)) for split in ("train", "val"))
+    assert (len(train.photos), len(val.photos)) == (4, 1)
+    pictures = [*train.photos, *train.drawn, *val.photos, *val.drawn]
+    assert len({picture.tobytes() for picture in pictures}) == 9
+
+
+def test_orthogonalising_evens_out_the_singular_values():
+    matrices = torch.randn(2, 16, 90, generator=torch.Generator().manual_seed(0))
+    values = torch.linalg.svdvals(
+        orthogonalised(matrices * torch.linspace(1, 9, 16)[:, None]).float()
+    )
+    assert 0.5 < values.min() < values.max() < 1.5
+
+
+@pytest.mark.parametrize(("seconds_left", "skipped"), [(10_000, 0), (3050, 59), (-1, 89)])
+def test_a_late_run_skips_just_enough_of_its_schedule(seconds_left, skipped):
+    stepped, loop = [], SimpleNamespace(_iter=10)
+    scheduler = SimpleNamespace(step=lambda: stepped.append(1))
+    runner = SimpleNamespace(iter=10, max_iters=100, train_loop=loop, param_schedulers=[scheduler])
+    PaceHook(lambda _: None, time.monotonic() + seconds_left, 100).after_train_iter(runner)
+    assert (loop._iter, len(stepped)) == (10 + skipped, skipped)
+
+
+def test_prepare_replaces_only_its_own_files_and_only_when_told(drawn_labels, tmp_path):
+    write_drawn_leaves(tmp_path / "few", 3, seed=7, size=(96, 96))
+
+    def prepare(labels, *more):
+        return CliRunner().invoke(app, ["prepare", str(labels), "--out", f"{tmp_path}/set", *more])
+
+    assert prepare(drawn_labels).exit_code == 0
+    (tmp_path / "set/photos/mine.txt").write_text("mine")
+    assert "--overwrite" in prepare(tmp_path / "few").output
+    assert prepare(tmp_path / "few", "--overwrite").exit_code == 0
+    assert sum(len(part.photos) for part in read_dataset(tmp_path / "set").values()) == 3
+    assert len(list((tmp_path / "set/photos").iterdir())) == 4
