@@ -2,7 +2,7 @@
 
 _base_ = "../_base_/light.py"
 
-stage = dict(view="cutout", side=288, shape="area")
+stage = dict(view="cutout", side=288, shape="area", knows_outline=True)
 train_dataloader = val_dataloader = test_dataloader = dict(
     dataset=dict(
         kind="lesions",

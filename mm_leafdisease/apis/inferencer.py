@@ -114,6 +114,6 @@ def _stage(bundle: Bundle, name: StageName, device: str) -> Stage:
         named["logits"] = FIRST_LESION + len(bundle.manifest.lesion_classes)
     if any(network.channels(output) not in (None, count) for output, count in named.items()):
         raise InputError(
-            f"{bundle.root} is damaged (its class names do not fit the {name} stage): copy it again."
+            f"{bundle.root} is damaged (its names do not fit the {name} stage): copy it again."
         )
     return Stage(spec, network)

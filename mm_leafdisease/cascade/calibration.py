@@ -12,13 +12,13 @@ from mm_leafdisease.progress import map_in_threads, track
 from mm_leafdisease.structures import Box
 
 MOST_LEAVES_A_PHOTO = 8
-LEAST_SOURCES = 3
+FOLDS, LEAST_FOLDS = 10, 3
 SAME_LEAF_IOU = 0.8
 
 
 class Seen(NamedTuple):
     photo: Photo
-    source: int  # shared by every picture of the same leaves
+    fold: int  # below FOLDS, and the same for every picture of the same leaves
     boxes: Sequence[Box] = ()  # if given, whatever else is found is not a training leaf
 
 
@@ -26,21 +26,19 @@ Sighting = Callable[[], Seen]
 
 
 def learn_norms(cascade: Cascade, sightings: Sequence[Sighting]) -> Norms | None:
-    """None if the cascade finds too few leaves, or has no network that describes them."""
+    """None if the cascade finds too few leaves."""
 
     def describe(sighting: Sighting) -> list[tuple[np.ndarray, int]]:
-        photo, source, boxes = sighting()
+        photo, fold, boxes = sighting()
         leaves = [leaf for leaf in cascade.see(photo) if not boxes or _is_among(leaf.bounds, boxes)]
-        return [(leaf.outputs["embedding"], source) for leaf in leaves[:MOST_LEAVES_A_PHOTO]]
+        return [(leaf.outputs["embedding"], fold) for leaf in leaves[:MOST_LEAVES_A_PHOTO]]
 
-    if set(cascade.networks) == {"detector"}:
-        return None
     work = track(map_in_threads(describe, sightings), "Learning the familiar", len(sightings))
     described = [pair for pairs in work for pair in pairs]
-    sources = [source for _, source in described]
-    if len(set(sources)) < LEAST_SOURCES:
+    folds = [fold for _, fold in described]
+    if len(set(folds)) < LEAST_FOLDS:
         return None
-    return Norms.fit(np.array([embedding for embedding, _ in described]), sources)
+    return Norms.fit(np.array([embedding for embedding, _ in described]), folds)
 
 
 def _is_among(box: np.ndarray, boxes: Sequence[Box]) -> bool:

@@ -13,7 +13,7 @@ from mm_leafdisease.imaging.views import PAD_GREY, box_view
 
 Boxes = NDArray[np.float64]
 
-LEAF_SCORE = 0.35  # a box this sure becomes a leaf
+LEAF_SCORE = 0.35  # a box this sure is a leaf, even with no outline to vouch for it
 FAINT_SCORE = 0.02  # average precision counts boxes down to here
 SAME_BOX_IOU = 0.6
 SMALL_PX = 40  # a leaf this small in the detector's input asks for a closer look

@@ -45,7 +45,7 @@ def diagnose(
         confidence = (named.confidence or 0) * (1 if own_classifier else max(diseased, 0.5))
         return Diagnosis(named.disease, confidence, conflict=named.disease == HEALTHY)
     sick = [name for name in diseases if name != HEALTHY]
-    if len(lesion_areas_px) == len(sick) == 1:
+    if len(sick) == 1 and sick[0] not in lesion_areas_px:
         return Diagnosis(sick[0], max(diseased, 0.5))
     largest = max(lesion_areas_px, key=lesion_areas_px.__getitem__)
     return Diagnosis(largest, max(diseased, 0.5) * lesion_areas_px[largest] / lesion_area)

@@ -12,8 +12,7 @@ from mm_leafdisease.cascade.stage import Floats
 
 MOST_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
-FOLDS = 5
-FAMILIAR_SHARE, HEADROOM = 0.98, 1.15
+FAMILIAR_SHARE, HEADROOM = 0.95, 1.05
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ class Norms:
     limit: float  # on `distance`
 
     @classmethod
-    def fit(cls, embeddings: NDArray, photo_numbers: Sequence[int]) -> Self:
-        """The limit comes from leaves of photos left out in turn, as new leaves will be."""
-        folds = np.unique(photo_numbers, return_inverse=True)[1] % FOLDS
+    def fit(cls, embeddings: NDArray, fold_numbers: Sequence[int]) -> Self:
+        """The limit comes from folds left out in turn, as new leaves will be."""
+        folds = np.array(fold_numbers)
         distances = [
             cls._gaussian(embeddings[folds != fold]).distance(embeddings[folds == fold])
             for fold in np.unique(folds)

@@ -37,7 +37,9 @@ class OpenVinoNetwork:
             self._model = _core().compile_model(_core().read_model(onnx), "CPU", settings)
         except RuntimeError as error:
             raise InputError("The model's ONNX file cannot be run: export it again.") from error
-        self._names = [output.any_name for output in self._model.outputs]
+        self._names = [
+            min(output.names, key=len) for output in self._model.outputs
+        ]  # others are layers'
         self._local = threading.local()
 
     def channels(self, output: str) -> int | None:

@@ -1,7 +1,8 @@
 """One coarse outline for each leaf: from its box, or from the regions of the whole photo."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -17,8 +18,9 @@ from mm_leafdisease.imaging.views import box_view, widen
 from mm_leafdisease.structures import LEAF, Pixels
 
 NOT_LEAF = -8.0  # log odds
-SAME_LEAF_SHARE = 0.6  # an outline that lies this much within better ones is a duplicate
+SAME_LEAF_SHARE = 0.5  # an outline that lies this much within better ones is a duplicate
 LEAST_BOX_SHARE = 0.02
+OUTLINED_SCORE = 0.45  # the geometric mean of the detector's score and the outline's firmness
 SCRAP_SHARE = 0.05
 THIN_PX = 7  # a leaf no thicker than this in the network's input asks for a closer look
 MOST_ZOOM, MOST_ZOOM_WHEN_EMPTY = 8, 4
@@ -58,16 +60,18 @@ def rival_odds(frame: Frame, rivals: Sequence[Outline]) -> Floats:
 
 
 def outlines_in_boxes(photo: Photo, stage: Stage, boxes: Boxes, scores: NDArray) -> list[Outline]:
-    """The leaf that each box is for, without duplicates. Boxes come best first."""
+    """The leaf that each box is for, best first, without duplicates or false alarms."""
     frames = [box_view(box, stage.spec.sizing) for box in boxes]
     outputs = stage.run([frame.cut(photo) for frame in frames])
-    outlines: list[Outline] = []
+    candidates = []
     for frame, output, score in zip(frames, outputs, scores, strict=True):
-        outline = Outline(_leaf_odds(output, frame), frame, float(score), output)
-        outline = _without_strays(outline)
-        area = np.count_nonzero(outline.mask)
-        taken = np.count_nonzero(outline.mask & (rival_odds(frame, outlines) > 0))
-        if area > LEAST_BOX_SHARE * outline.mask.size and taken < SAME_LEAF_SHARE * area:
+        outline = _without_strays(Outline(_leaf_odds(output, frame), frame, score, output))
+        if outline.mask.mean() > LEAST_BOX_SHARE:
+            candidates.append(replace(outline, score=math.sqrt(score * _firmness(outline))))
+    outlines: list[Outline] = []
+    for outline in sorted(candidates, key=lambda outline: -outline.score):
+        taken = outline.mask & (rival_odds(outline.frame, outlines) > 0)
+        if outline.score >= OUTLINED_SCORE and taken.mean() < SAME_LEAF_SHARE * outline.mask.mean():
             outlines.append(outline)
     return outlines
 
@@ -93,6 +97,11 @@ def outlines_in_photo(photo: Photo, stage: Stage) -> list[Outline]:
 
 def _leaf_odds(output: Outputs, frame: Frame) -> Floats:
     return cv2.resize(log_odds(output["logits"], LEAF), frame.size)  # type: ignore[return-value]
+
+
+def _firmness(outline: Outline) -> float:
+    """0 to 1. A box with no leaf in it gets an outline that the network is unsure of."""
+    return np.count_nonzero(outline.odds > 2) / np.count_nonzero(outline.odds > -2)
 
 
 def _thickness(outline: Outline) -> float:
@@ -135,4 +144,4 @@ def _without_strays(outline: Outline) -> Outline:
     stray = areas < 0.1 * areas[1:].max()
     stray[0] = False
     odds = np.where(widen(stray[parts].view(np.uint8), 1), -np.abs(outline.odds), outline.odds)
-    return Outline(odds, outline.frame, outline.score, outline.outputs)
+    return replace(outline, odds=odds)

@@ -12,7 +12,7 @@ from mm_leafdisease.cascade.leaf import SeenLeaf, see_boxed, see_outlined
 from mm_leafdisease.cascade.naming import diagnose, doubt
 from mm_leafdisease.cascade.norms import Norms
 from mm_leafdisease.cascade.order import arrange
-from mm_leafdisease.cascade.outlines import outlines_in_boxes, outlines_in_photo
+from mm_leafdisease.cascade.outlines import OUTLINED_SCORE, outlines_in_boxes, outlines_in_photo
 from mm_leafdisease.cascade.pasting import paste_leaves
 from mm_leafdisease.cascade.stage import Stage
 from mm_leafdisease.imaging.photo import Photo
@@ -55,7 +55,8 @@ class Cascade:
             photo.pixels(lesions.spec.side / np.sqrt(np.prod(photo.size, dtype=float)))
         if "detector" in self.networks:
             boxes, scores = self.find_boxes(photo)
-            boxes, scores = boxes[scores >= LEAF_SCORE], scores[scores >= LEAF_SCORE]
+            kept = scores >= (OUTLINED_SCORE**2 if outline else LEAF_SCORE)
+            boxes, scores = boxes[kept], scores[kept]
             if outline:
                 seen = see_outlined(
                     photo, outlines_in_boxes(photo, outline, boxes, scores), lesions
@@ -66,17 +67,21 @@ class Cascade:
             seen = see_outlined(photo, outlines_in_photo(photo, outline), lesions)
         else:
             seen = see_boxed(photo, [np.array([0, 0, *photo.size], float)], [None], lesions)
-        if classifier := self.networks.get("classifier"):
-            whole = classifier.spec.view == "photo" or not (outline or "detector" in self.networks)
+        # With no lesion network, the one that saw the whole photo must describe each leaf.
+        describer = outline if not lesions and "detector" not in self.networks else None
+        for stage in filter(None, (describer, self.networks.get("classifier"))):
+            whole = stage is not describer and stage.spec.view == "photo"
             frames = [
-                box_view((0, 0, *photo.size), classifier.spec.sizing, margin=0)
-                if whole
-                else box_view(leaf.bounds, classifier.spec.sizing)
+                box_view((0, 0, *photo.size), stage.spec.sizing, margin=0)
+                if whole or not (outline or "detector" in self.networks)
+                else box_view(leaf.bounds, stage.spec.sizing)
                 for leaf in seen
             ]
             crops = [frame.cut(photo) for frame in frames]
-            for leaf, outputs in zip(seen, classifier.run(crops), strict=True):
-                leaf.outputs = outputs | leaf.outputs | {"diseases": outputs["diseases"]}
+            for leaf, outputs in zip(seen, stage.run(crops), strict=True):
+                leaf.outputs.setdefault("embedding", outputs["embedding"])
+                if "diseases" in outputs:
+                    leaf.outputs["diseases"] = outputs["diseases"]
         return seen
 
     def _count(self, seen: SeenLeaf, classes: CellMask | None, photo: Photo) -> LeafResult:

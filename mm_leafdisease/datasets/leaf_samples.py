@@ -23,7 +23,7 @@ from mm_leafdisease.scenes.stock import Stock, load_stock
 
 Kind = Literal["boxes", "outline_in_box", "outlines_in_photo", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}
-DRAWN_FOR_FIELD, DRAWN_FOR_PLAIN = 240, 60  # backgrounds
+DRAWN_FOR_FIELD, DRAWN_FOR_PLAIN = 480, 64  # backgrounds
 
 
 @DATASETS.register_module()

@@ -1,19 +1,27 @@
-"""A lower learning rate for a pretrained backbone."""
+"""A lower learning rate for a pretrained backbone, and plain AdamW for the output layers."""
 
 from typing import Any
 
 from mmengine.optim import DefaultOptimWrapperConstructor
 from mmengine.registry import OPTIM_WRAPPER_CONSTRUCTORS
+from torch import nn
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
 class BackboneRateConstructor(DefaultOptimWrapperConstructor):
-    """Two parameter groups. `custom_keys` makes one for each tensor, which slows each step."""
+    """A few parameter groups. `custom_keys` makes one for each tensor, which slows each step."""
 
     def add_params(self, params: list[dict], module: Any, *_: Any, **__: Any) -> None:
-        named = list(module.named_parameters())
-        backbone = [tensor for name, tensor in named if name.startswith("backbone.")]
+        # A convolution with a bias has no norm after it: its scale matters, and has to grow.
+        outputs = [
+            layer.weight
+            for layer in module.modules()
+            if isinstance(layer, nn.Conv2d) and layer.bias is not None
+        ]
+        backbone = list(module.backbone.parameters())
+        taken = set(map(id, [*outputs, *backbone]))
         # Random weights have nothing to preserve.
         share = self.paramwise_cfg["backbone_lr_mult"] if module.backbone.pretrained else 1
-        params.append({"params": [t for name, t in named if not name.startswith("backbone.")]})
+        params.append({"params": [t for t in module.parameters() if id(t) not in taken]})
         params.append({"params": backbone, "lr": self.base_lr * share})
+        params.append({"params": outputs, "orthogonal": False})

@@ -33,7 +33,11 @@ def latest_checkpoint(work_dir: str | Path) -> Path | None:
     if not pointer.is_file():
         return None
     checkpoint = in_folder(work_dir, pointer.read_text().strip())
-    return checkpoint if checkpoint.is_file() else None
+    if checkpoint.is_file():
+        return checkpoint
+    # MMEngine empties the pointer before it rewrites it, and may be killed in between.
+    saved = Path(work_dir).glob("iter_*[0-9].pth")
+    return max(saved, key=lambda path: (len(path.name), path.name), default=None)
 
 
 @HOOKS.register_module()

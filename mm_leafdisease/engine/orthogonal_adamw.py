@@ -19,7 +19,7 @@ class OrthogonalAdamW(torch.optim.AdamW):
     """Muon (Jordan et al. 2024) on the hidden convolutions, and AdamW on everything else.
 
     A step moves a kernel by `lr * kernel_rate` of its own norm, so pretrained and new layers
-    need no separate tuning.
+    need no separate tuning. A parameter group with `orthogonal=False` is left to AdamW.
     """
 
     def __init__(self, params: Any, *, kernel_rate: float = 7.5, **adamw: Any) -> None:
@@ -29,7 +29,7 @@ class OrthogonalAdamW(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
-            for kernel in group["params"]:
+            for kernel in group["params"] if group.get("orthogonal", True) else ():
                 if kernel.grad is not None and kernel.ndim == 4 and min(kernel.shape[:2]) >= 16:
                     self._turn(kernel, kernel.grad, group["lr"] * self.kernel_rate)
                     kernel.grad = None  # which AdamW then passes over

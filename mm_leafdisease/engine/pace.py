@@ -9,6 +9,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 WARM_UP_STEPS, LEAST_TIMED_STEPS = 2, 2
+PAUSE_SECONDS = 3
 
 
 class TimingHook(Hook):
@@ -31,26 +32,36 @@ class TimingHook(Hook):
 
 
 class PaceHook(Hook):
-    """Reports progress, and skips steps of the schedule if they would end after `deadline`.
+    """Reports progress, and skips steps of the schedule that `seconds_left` has no room for.
 
-    A machine that turns slow then still ends on time, with the learning rate run down.
+    A machine that turns slow then still ends on time, with the learning rate run down. Starting
+    up and being paused do not count.
     """
 
     priority = "BELOW_NORMAL"  # before the scheduler's step and the checkpoint
 
     def __init__(
-        self, report: Callable[[int], None], deadline: float | None, step_seconds: float
+        self,
+        report: Callable[[int], None],
+        seconds_left: float,
+        step_seconds: float,
+        checkpoint_interval: int,
     ) -> None:
         self.report = report
-        self.deadline = deadline
+        self.seconds_left = seconds_left
         self.step_seconds = step_seconds
+        self.checkpoint_interval = checkpoint_interval
         self.skipped = 0
+        self._last: float | None = None
 
     def after_train_iter(self, runner: Runner, *_: Any, **__: Any) -> None:
-        if self.deadline is not None:
-            affordable = (self.deadline - time.monotonic()) / self.step_seconds
-            late = runner.max_iters - runner.iter - 1 - int(max(affordable, 0))
-            for _step in range(late):
+        now = time.monotonic()
+        self.seconds_left -= min(now - (self._last or now), PAUSE_SECONDS + 5 * self.step_seconds)
+        self._last = now
+        done = runner.iter + 1
+        if (runner.max_iters - done) * self.step_seconds > self.seconds_left:
+            late = runner.max_iters - done - int(max(self.seconds_left, 0) / self.step_seconds)
+            for _step in range(min(late, -done % self.checkpoint_interval)):
                 runner.train_loop._iter += 1
                 self.skipped += 1
                 for scheduler in runner.param_schedulers or ():

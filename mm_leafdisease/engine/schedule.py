@@ -34,7 +34,9 @@ def set_steps(cfg: Config | ConfigDict, steps: int) -> None:
                 stretch(scheduler, key, least)
             if "milestones" in scheduler:
                 scheduler.milestones = [round(step * ratio) for step in scheduler.milestones]
-        # In a very short run, a warm-up shrinks to nothing.
+        # In a very short run, a warm-up shrinks to a step, and would never ramp up.
         cfg.param_scheduler = [
-            phase for phase in schedulers if phase.get("begin", 0) < phase.get("end", steps)
+            phase
+            for phase in schedulers
+            if phase.get("end", steps) - phase.get("begin", 0) >= min(2, steps)
         ]

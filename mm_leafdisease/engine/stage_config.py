@@ -40,21 +40,29 @@ def stage_spec(cfg: Config, name: StageName, source: str) -> StageSpec:
         raise InputError(
             f"{source} cannot be the {name} stage, which needs {needed or 'a segmentor'}."
         )
-    if "stage" in cfg:
-        return StageSpec(knows_outline=name == "lesions", **cfg.stage)
+    spec = StageSpec(**(cfg.get("stage") or _as_tested(cfg, name, source)))
+    if name == "lesions":
+        # A network trained on exact cut-outs has only learnt that black is background.
+        knows = cfg.get("stage", {}).get("knows_outline", spec.view != "cutout")
+        outlined = cfg.get("lesions_outlined", "all")
+        spec.knows_outline = knows and outlined == "all"
+        if outlined == "none":
+            spec.view = "box"  # it never saw a blanked background
+    return spec
+
+
+def _as_tested(cfg: Config, name: StageName, source: str) -> dict[str, Any]:
     dataset = cfg.test_dataloader.dataset
-    resizes: list[Any] = [step for step in dataset.pipeline if step.type.endswith("Resize")]
+    resizes = [step for step in dataset.pipeline if step.type.endswith("Resize")]
     if not resizes:
         raise InputError(
             f"{source} does not say what size its network sees. "
             'Add a line such as stage = dict(view="cutout", side=512, shape="stretch").'
         )
-    usual: View = "photo" if name in ("detector", "outline") else "box"
-    view = VIEWS.get(dataset.get("view"), usual)
-    return StageSpec(
-        view=view,
-        side=min(resizes[0].scale),
-        shape="pad" if resizes[0].get("keep_ratio") else "stretch",
-        # A network trained on exact cut-outs has only learnt that black is background.
-        knows_outline=name == "lesions" and view != "cutout",
-    )
+    return {
+        "view": VIEWS.get(
+            dataset.get("view"), "photo" if name in ("detector", "outline") else "box"
+        ),
+        "side": min(resizes[0].scale),
+        "shape": "pad" if resizes[0].get("keep_ratio") else "stretch",
+    }

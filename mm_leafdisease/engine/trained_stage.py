@@ -135,4 +135,7 @@ def _load_checkpoint(name: StageName, config: str | Path, checkpoint: str | Path
             f"{checkpoint} does not name its classes as background, leaf, then the lesion classes. "
             "Train the lesion stage on the `lesions` or `crops` view of `leafdisease prepare`."
         )
-    return TrainedStage(spec, network, lesion_classes, tuple(names.get("diseases", ())))
+    diseases = tuple(names.get("diseases", ()))
+    if len(diseases) < 2 and hasattr(network.model, "auxiliary_head"):
+        del network.model.auxiliary_head  # it had no names to tell apart
+    return TrainedStage(spec, network, lesion_classes, diseases)

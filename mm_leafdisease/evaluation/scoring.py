@@ -41,7 +41,8 @@ def compare_photos(cascade: Cascade, labels: LabelSet) -> list[PhotoRecord]:
         except InputError as error:
             return PhotoRecord(name=truth.name, path=truth.path, error=str(error))
 
-    return list(track(map_in_threads(record, labels.photos), "Scoring", len(labels.photos)))
+    records = map_in_threads(record, labels.photos, threads=labels.threads)
+    return list(track(records, "Scoring", len(labels.photos)))
 
 
 def score(records: Sequence[PhotoRecord]) -> Metrics:

@@ -2,16 +2,19 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
+from math import inf
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 
 from mm_leafdisease.bundle import Bundle, StageName
-from mm_leafdisease.cascade.calibration import Seen, Sighting
+from mm_leafdisease.cascade.calibration import FOLDS, Seen, Sighting
 from mm_leafdisease.datasets.leaf_samples import DRAWN_FOR_FIELD, backgrounds_of, stock_of
 from mm_leafdisease.engine.stage_config import config_for, shipped_config, stage_spec
 from mm_leafdisease.engine.trained_stage import TrainedStage, build_network
@@ -24,8 +27,8 @@ from mm_leafdisease.fitting.stage_training import StageJob
 from mm_leafdisease.imaging.photo import open_photo
 from mm_leafdisease.labels.dataset import is_dataset
 from mm_leafdisease.labels.dataset_writer import write_dataset
-from mm_leafdisease.labels.truth import LabelSet
-from mm_leafdisease.progress import console
+from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.progress import console, usable_cores
 from mm_leafdisease.scenes.field_scenes import compose
 
 PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
@@ -56,31 +59,29 @@ class Training:
         jobs = {name: self._job(name, labels, folder, leaf_side) for name in self.stages}
         leaves = max(np.mean([len(photo.leaves) for photo in labels.photos]), 1)
         sightings = self._sightings(seconds, leaves)
-        plan = self._plan(jobs, folder, ends, (sightings + photos_to_score) * leaves)
+        looks = sightings + photos_to_score
+        reading = looks * _seconds_to_read(labels.photos[0]) / usable_cores()
+        plan = self._plan(jobs, folder, ends and ends - reading, looks * leaves)
         console.print("Steps: " + ",".join(f"{name}={plan[name][0]}" for name in jobs))
 
-        trained, deadline = {}, time.monotonic()
+        trained, spare = {}, inf if ends is None else 0.0
         for name, job in jobs.items():
             steps, step_seconds = plan[name]
             # Counted from the steps that are left, so that a resumed run has its own clock.
-            deadline += 1 + (steps - job.steps_done(steps)) * step_seconds / PLANNED_SHARE
-            weights, skipped = job.train(steps, None if ends is None else deadline, step_seconds)
+            allowed = spare + 1 + (steps - job.steps_done(steps)) * step_seconds / PLANNED_SHARE
+            weights, skipped, spare = job.train(steps, allowed, step_seconds)
             self.skipped_steps.append(skipped)
             spec = stage_spec(job.cfg, name, name)
             spec.config, spec.steps = self.recipe.stages[name][0], steps
-            if not all(photo.has_outlines for photo in labels.photos if photo.has_lesions):
-                spec.knows_outline = False
-                if name == "lesions" and "outline" not in self.stages:
-                    spec.view = "box"
             network = build_network(job.cfg, name, weights)
             trained[name] = TrainedStage(spec, network, labels.lesion_classes, labels.diseases)
 
         judge = next(
             n for n in ("lesions", "outline", "classifier", "detector") if n in self.stages
         )
-        photos = [photo.path for photo in labels.photos if TEACHES[judge](photo)]
-        scenes = self._scenes(dataset, leaf_side, photos, judge, sightings // 2)
-        return finish(trained, photos, scenes, sightings - len(scenes))
+        photos = [photo for photo in labels.photos if TEACHES[judge](photo)]
+        scenes = self._scenes(dataset, leaf_side, photos, sightings // 4)
+        return finish(trained, [photo.path for photo in photos], scenes, sightings - len(scenes))
 
     def _leaf_side(self, labels: LabelSet) -> int:
         if not self.recipe.light:
@@ -133,7 +134,7 @@ class Training:
             pace = {name: job.time_step(trial) for name, job in jobs.items()}
             # Seeing one leaf costs each stage at most about what training on one picture did.
             picture = sum(pace[n] / job.cfg.train_dataloader.batch_size for n, job in jobs.items())
-            finishing = 2 * len(jobs) + (leaves + 60) * (0.012 + picture)
+            finishing = 2 * len(jobs) + (leaves + 60) * (0.006 + picture)
             seconds = (ends - time.monotonic() - finishing) * PLANNED_SHARE
             shares = self.recipe.seconds_by_stage(self.stages, seconds)
             plan = {name: (int(shares[name] / pace[name]), pace[name]) for name in jobs}
@@ -146,19 +147,29 @@ class Training:
         return plan
 
     def _scenes(
-        self, dataset: Path, leaf_side: int, photos: list[Path], judge: StageName, leaves: int
+        self, dataset: Path, leaf_side: int, photos: list[LabelledPhoto], count: int
     ) -> list[Sighting]:
         """Composed scenes, so that a training leaf among clutter also counts as familiar."""
         if not self.recipe.light or not {"detector", "outline"} <= set(self.stages):
             return []
-        whole = stock_of(dataset, "train", leaf_side).whole_leaves
-        sprites = [sprite for sprite in whole if TEACHES[judge](sprite.photo)]
+        fold_of = {(photo.name, photo.group): n % FOLDS for n, photo in enumerate(photos)}
+        sprites = defaultdict(list)
+        for sprite in stock_of(dataset, "train", leaf_side).whole_leaves:
+            if (fold := fold_of.get((sprite.photo.name, sprite.photo.group))) is not None:
+                sprites[fold].append(sprite)
         behind = backgrounds_of("train", DRAWN_FOR_FIELD, None)
 
-        def scene(number: int) -> Seen:
+        def scene(number: int, fold: int) -> Seen:
             rng = np.random.default_rng(number)
-            made = compose(rng, sprites, behind.cluttered(rng, SCENE_SIZE), 4)
+            made = compose(rng, sprites[fold], behind.cluttered(rng, SCENE_SIZE), 4)
             boxes = [made.box(leaf) for leaf in range(1, len(made.leaves) + 1)]
-            return Seen(open_photo(made.pixels), len(photos) + number, boxes)
+            return Seen(open_photo(made.pixels), fold, boxes)
 
-        return [partial(scene, number) for number in range(leaves // 2 if sprites else 0)]
+        return [partial(scene, *numbered) for numbered in zip(range(count), cycle(sprites))]
+
+
+def _seconds_to_read(photo: LabelledPhoto) -> float:
+    started = time.monotonic()
+    open_photo(photo.path).pixels()
+    photo.masks()
+    return time.monotonic() - started

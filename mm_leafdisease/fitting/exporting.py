@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -57,13 +58,17 @@ def _fastest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tuple
             f"The exported {name} stage differs from torch by {drift:.3f} in probability, so no "
             "model was written. Use CascadeInferencer.from_checkpoints to run it in torch."
         )
+    lower: list[tuple[bytes, Precision, Answers]] = []
     if _is_light(stage) and len(answers) >= HEAVY_CROPS:
         # A third of the crops are kept from setting the ranges, to check them.
         small = quantized(onnx, [batch for n, (batch, _) in enumerate(answers) if n % 3])
-        if _drift(OpenVinoNetwork(small, "int8"), answers[::3]) <= LOW_PRECISION_DRIFT:
-            return small, "int8"
-    if has_bfloat16() and _drift(OpenVinoNetwork(onnx, "bfloat16"), answers) <= LOW_PRECISION_DRIFT:
-        return onnx, "bfloat16"
+        lower.append((small, "int8", answers[::3]))
+    if has_bfloat16():
+        lower.append((onnx, "bfloat16", answers))
+    for content, precision, checks in lower:
+        with suppress(InputError):  # OpenVINO lacks a few layers in each low precision
+            if _drift(OpenVinoNetwork(content, precision), checks) <= LOW_PRECISION_DRIFT:
+                return content, precision
     return onnx, "float32"
 
 

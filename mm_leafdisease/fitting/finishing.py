@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mm_leafdisease.bundle import StageName, file_name, write_bundle
-from mm_leafdisease.cascade.calibration import Seen, Sighting, learn_norms
+from mm_leafdisease.cascade.calibration import FOLDS, Seen, Sighting, learn_norms
 from mm_leafdisease.cascade.pipeline import Cascade
 from mm_leafdisease.engine.trained_stage import TrainedStage
 from mm_leafdisease.fitting.exporting import export_stages
@@ -38,27 +38,31 @@ def finish(
     """`photos` are the training photos, and `scenes` further pictures of their leaves."""
     rng = np.random.default_rng(0)
     chosen = np.resize(rng.permutation(len(photos)), min(sightings, 24 * len(photos))).tolist()
-    retakes = [partial(_retake, photos[number], number, take) for take, number in enumerate(chosen)]
+    retakes = [
+        partial(_retake, photos[number], number % FOLDS, take) for take, number in enumerate(chosen)
+    ]
     everything = [*retakes, *scenes]
     mixed = (everything[number]().photo for number in rng.permutation(len(everything)))
     cascade, files = export_stages(stages, mixed)
     cascade.manifest.colour = not all(open_photo(photos[number]).greyscale for number in chosen)
+    if set(stages) == {"detector"}:
+        return FinishedModel(cascade, files)
     cascade.norms = learn_norms(cascade, everything)
     if cascade.norms:
         content = cascade.norms.to_bytes()
         cascade.manifest.norms = file_name("norms", ".npy", content)
         files[cascade.manifest.norms] = content
-    elif set(stages) != {"detector"}:
+    else:
         console.print("Too few leaves were found to learn from: none will be flagged unfamiliar.")
     return FinishedModel(cascade, files)
 
 
-def _retake(path: Path, number: int, take: int) -> Seen:
+def _retake(path: Path, fold: int, take: int) -> Seen:
     """Every other time, the photo as another light or camera would have given it."""
     photo = open_photo(path)
     rng = np.random.default_rng(take)
     if rng.random() < 0.5:
-        return Seen(photo, number)
+        return Seen(photo, fold)
     pixels = photo.pixels(RETAKE_PX / max(photo.size))
     retaken = photograph(rng, np.rot90(pixels, take).copy(), outdoors=False)
-    return Seen(open_photo(retaken), number)
+    return Seen(open_photo(retaken), fold)

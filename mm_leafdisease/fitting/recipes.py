@@ -33,8 +33,8 @@ class Recipe:
 RECIPES = {
     "field": Recipe(
         {
-            "detector": ("recipes/field_detector.py", 0.42),
-            "outline": ("recipes/field_outline.py", 0.3),
+            "detector": ("recipes/field_detector.py", 0.53),
+            "outline": ("recipes/field_outline.py", 0.19),
             "lesions": ("recipes/field_lesions.py", 0.28),
             "classifier": ("recipes/light_classifier.py", 0.15),
         },

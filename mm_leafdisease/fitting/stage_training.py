@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sys
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,9 @@ from copy import deepcopy
 from dataclasses import dataclass
 from io import StringIO
 from itertools import count
+from math import inf
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors.torch
 import torch
@@ -31,6 +34,12 @@ from mm_leafdisease.progress import progress_bar, usable_cores
 Weights = Mapping[str, torch.Tensor]
 CHECKPOINTS = 10  # in a run
 _runs = count()
+
+
+class Trained(NamedTuple):
+    weights: Weights
+    skipped_steps: int
+    seconds_left: float
 
 
 @dataclass(frozen=True)
@@ -54,34 +63,34 @@ class StageJob:
         """The seconds that a step takes here, from a trial whose weights are thrown away."""
         timing = TimingHook(seconds)
         folder = self.folder.with_suffix(".trial")
-        with self._runner(folder, 10_000, timing, checkpoints=False) as runner:
+        with self._runner(folder, 10_000, timing, checkpoint_interval=-1) as runner:
             runner.train()
         return timing.step_seconds
 
-    def train(self, steps: int, deadline: float | None, step_seconds: float) -> tuple[Weights, int]:
-        """Train, or carry on training. Returns the final weights and the steps skipped for time."""
+    def train(self, steps: int, seconds: float = inf, step_seconds: float = 0) -> Trained:
+        """Train, or carry on training, within `seconds` if a step takes `step_seconds`."""
         skipped = 0
         if not self.finished.is_file():
             with progress_bar() as bar:
-                task = bar.add_task(
-                    f"Training {self.name}", total=steps, completed=self.steps_done(steps)
-                )
+                done = self.steps_done(steps)
+                task = bar.add_task(f"Training {self.name}", total=steps, completed=done)
+                interval = max(steps // CHECKPOINTS, 1)
                 pace = PaceHook(
-                    lambda done: bar.update(task, completed=done), deadline, step_seconds
+                    lambda n: bar.update(task, completed=n), seconds, step_seconds, interval
                 )
-                with self._runner(self.folder, steps, pace, checkpoints=True) as runner:
+                with self._runner(self.folder, steps, pace, interval) as runner:
                     model = runner.train()
                     for hook in runner.hooks:
                         if hasattr(hook, "ema_model"):
                             model = hook.ema_model.module
                     write_whole(self.finished, weights_of(model))
-            skipped = pace.skipped
+            skipped, seconds = pace.skipped, pace.seconds_left
             shutil.rmtree(self.folder, ignore_errors=True)
-        return safetensors.torch.load(self.finished.read_bytes()), skipped
+        return Trained(safetensors.torch.load(self.finished.read_bytes()), skipped, seconds)
 
     @contextmanager
     def _runner(
-        self, folder: Path, steps: int, hook: Hook, *, checkpoints: bool
+        self, folder: Path, steps: int, hook: Hook, checkpoint_interval: int
     ) -> Iterator[Runner]:
         keep_freed_memory()
         cfg = deepcopy(self.cfg)
@@ -89,18 +98,19 @@ class StageJob:
         cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None, work_dir=str(folder))
         cfg.update(test_dataloader=None, test_cfg=None, test_evaluator=None, log_level="ERROR")
         cfg.experiment_name = f"{self.name}_{next(_runs)}_{time.monotonic_ns()}"
-        cfg.resume = checkpoints and latest_checkpoint(folder) is not None
+        cfg.resume = checkpoint_interval > 0 and latest_checkpoint(folder) is not None
         cfg.custom_hooks = [h for h in cfg.get("custom_hooks", []) if h.type != "LossCurvesHook"]
         cfg.default_hooks.pop("visualization")
         cfg.default_hooks.logger = None
         cfg.default_hooks.checkpoint.update(
-            interval=max(steps // CHECKPOINTS, 1) if checkpoints else -1,
+            interval=checkpoint_interval,
             save_last=False,
             max_keep_ckpts=2,
         )
-        # On few cores, a loader process only takes one from the network.
+        # On few cores, a loader process only takes one from the network. Without fork,
+        # each would import MM again and be sent a copy of every cached crop.
         spare = usable_cores() - 1 if torch.cuda.is_available() else usable_cores() // 4
-        cfg.train_dataloader.num_workers = min(spare, 8)
+        cfg.train_dataloader.num_workers = min(spare, 8) if sys.platform == "linux" else 0
         runner = None
         try:
             with (

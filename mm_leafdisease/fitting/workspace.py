@@ -55,7 +55,10 @@ def _fingerprint(splits: Mapping[str, LabelSet]) -> str:
         return repr((photo.name, photo.leaves, photo.disease, sums))
 
     summaries = [
-        (labels.lesion_classes, list(map_in_threads(summary, labels.photos)))
+        (
+            labels.lesion_classes,
+            list(map_in_threads(summary, labels.photos, threads=labels.threads)),
+        )
         for labels in splits.values()
     ]
     return hashlib.sha256(repr(summaries).encode()).hexdigest()

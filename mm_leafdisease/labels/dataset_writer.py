@@ -24,7 +24,10 @@ def write_dataset(splits: Mapping[str, LabelSet], folder: Path, *, views: bool =
     """Fill an empty folder, and return the files written. Only stock datasets need `views`."""
     photos = [(split, photo) for split, labels in splits.items() for photo in labels.photos]
     writer = _Writer(folder, views)
-    work = map_in_threads(lambda item: writer.add(item[0], *item[1]), enumerate(photos, 1))
+    threads = min(labels.threads for labels in splits.values())
+    work = map_in_threads(
+        lambda item: writer.add(item[0], *item[1]), enumerate(photos, 1), threads=threads
+    )
     stored = tuple(track(work, "Preparing", len(photos)))
     if views:
         writer.finish_views()

@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.progress import usable_cores
 from mm_leafdisease.structures import Box, Pixels
+
+OPEN_PIXELS = 300_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,3 +60,9 @@ class LabelSet:
         names = {photo.disease for photo in self.photos}
         names |= {leaf.disease for photo in self.photos for leaf in photo.leaves}
         return tuple(sorted(name for name in names if name))
+
+    @property
+    def threads(self) -> int:
+        """How many of these photos may be open at their full size at once."""
+        largest = max((photo.size[0] * photo.size[1] for photo in self.photos), default=1)
+        return min(max(OPEN_PIXELS // largest, 1), usable_cores())

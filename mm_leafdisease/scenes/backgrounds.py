@@ -1,6 +1,7 @@
 """What lies behind the leaves in a composed scene: drawn, or from the user's photos."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,7 @@ from numpy.random import Generator
 from mm_leafdisease.imaging.photo import open_photo
 from mm_leafdisease.imaging.views import Sizing, box_view
 from mm_leafdisease.progress import map_in_threads
-from mm_leafdisease.scenes.drawn_leaves import leaf_polygon
+from mm_leafdisease.scenes.drawn_leaves import leaf_polygon, veins_of
 from mm_leafdisease.scenes.noise import fractal_noise, shade_of, smooth_noise, to_pixels
 from mm_leafdisease.structures import Pixels
 
@@ -24,16 +25,14 @@ class Backgrounds:
     """A pool of pictures, each seen turned, scaled and tinted anew every time."""
 
     def __init__(self, count: int, seed: Sequence[int], photos: Sequence[Path] = ()) -> None:
-        self.drawn = list(
-            map_in_threads(lambda n: _draw(np.random.default_rng([*seed, n]), n), range(count))
-        )
+        self.drawn = _drawn(count, tuple(seed))
         self.photos = list(map_in_threads(_load, photos[:MOST_PHOTOS]))
 
     def cluttered(self, rng: Generator, size: tuple[int, int]) -> Pixels:
         pool = self.photos if self.photos and rng.random() < 0.7 else self.drawn
         picture = pool[rng.integers(len(pool))]
         height, width = picture.shape[:2]
-        zoom = max(size) / min(width, height) * rng.uniform(0.7, 1.8)
+        zoom = max(size) / min(width, height) * rng.uniform(0.6, 1.5)
         centre = rng.uniform(0.3, 0.7, 2) * (width, height)
         matrix = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), zoom)
         matrix[:, 2] += np.divide(size, 2) - centre
@@ -72,10 +71,15 @@ def _load(path: Path) -> Pixels:
     return frame.cut(photo, fill=None)
 
 
+@lru_cache(maxsize=4)
+def _drawn(count: int, seed: tuple[int, ...]) -> list[Pixels]:
+    return list(map_in_threads(lambda n: _draw(np.random.default_rng([*seed, n]), n), range(count)))
+
+
 def _draw(rng: Generator, number: int) -> Pixels:
-    kinds: list[Callable[[Generator], Pixels]] = [_foliage, _soil, _things, _grass, _bench]
+    kinds: list[Callable[[Generator], Pixels]] = [_foliage] * 4 + [_soil, _things, _grass, _bench]
     pixels = kinds[number % len(kinds)](rng)
-    if rng.random() < 0.35:
+    if rng.random() < 0.25:
         second = kinds[rng.integers(len(kinds))](rng)
         cv2.copyTo(second, (fractal_noise(rng, SIZE, 0.1) > 0.2).view(np.uint8), pixels)
     if rng.random() < 0.25:
@@ -124,19 +128,28 @@ def _grass(rng: Generator) -> Pixels:
 
 
 def _foliage(rng: Generator) -> Pixels:
+    """A canopy, from far off or close up. Green on green is where a detector fails."""
     behind = [(20, 35, 25), (40, 90, 55), (245, 225, 200), (60, 85, 115)][rng.integers(4)]
     pixels = _ground(rng, shade_of(rng, (20, 45, 30)), shade_of(rng, behind))
     _strokes(rng, pixels, rng.integers(15), (45, 70, 90), 9)
-    green = _point(rng.uniform((20, 40), (90, 130)))
-    length = rng.uniform(18, 90)
-    count = int(rng.uniform(2, 6) * (SIDE / length) ** 2 / 2)
+    green = (int(rng.uniform(15, 105)), 140, int(rng.uniform(45, 135)))
+    length, breadth = np.exp(rng.uniform(np.log(25), np.log(230))), rng.uniform(1, 2)
+    count = int(rng.uniform(2, 5) * (SIDE / length) ** 2 / breadth) + 3
+    sheen = np.exp(0.18 * fractal_noise(rng, SIZE, rng.uniform(0.1, 0.7)))[..., None]
+    vein_gain = rng.uniform(0.7, 1.45)
     for number in range(count):
-        centre, depth = rng.uniform(0, SIDE, 2), 0.45 + 0.7 * number / count
-        blade = leaf_polygon(rng, centre, length * rng.uniform(0.6, 1.4), rng.uniform(0, 7))
-        colour = depth * np.array(shade_of(rng, (green[0], 140, green[1]), 0.3))
+        centre, depth = rng.uniform(0, SIDE, 2), 0.5 + 0.75 * number / count
+        size = length * rng.uniform(0.6, 1.4)
+        blade = leaf_polygon(rng, centre, size, rng.uniform(0, 7), breadth)
+        colour = depth * np.array(shade_of(rng, green, 0.25))
+        if size > 50:
+            shadow = cv2.fillPoly(np.zeros(SIZE, np.uint8), [blade + int(size / 25)], (1,))
+            np.right_shift(pixels, shadow[..., None], out=pixels)
         cv2.fillPoly(pixels, [blade], colour.tolist())
         cv2.fillPoly(pixels, [blade[:25]], (colour * rng.uniform(0.75, 1.25)).tolist())
-    return pixels
+        if size > 50:
+            cv2.polylines(pixels, veins_of(blade), False, (colour * vein_gain).tolist())
+    return to_pixels(pixels * sheen)
 
 
 def _bench(rng: Generator) -> Pixels:

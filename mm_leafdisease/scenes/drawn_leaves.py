@@ -19,14 +19,22 @@ Polygon = NDArray[np.int32]
 DISEASES = {"rust": ((30, 140, 225), 0.035, 14), "blight": ((35, 55, 95), 0.085, 4)}
 
 
-def leaf_polygon(rng: Generator, centre: NDArray[Any], length: float, angle: float) -> Polygon:
+def leaf_polygon(
+    rng: Generator, centre: NDArray[Any], length: float, angle: float, breadth: float = 1
+) -> Polygon:
     """A pointed oval, from its base round to its base; the tip is the middle point."""
     along = np.linspace(0, 1, 25)
-    half = rng.uniform(0.17, 0.3) * np.sin(np.pi * along ** rng.uniform(0.7, 1)) ** 0.9
+    half = breadth * rng.uniform(0.17, 0.3) * np.sin(np.pi * along ** rng.uniform(0.7, 1)) ** 0.9
     bend = rng.normal(0, 0.04) * np.sin(np.pi * along)
     points = np.r_[along + 1j * (bend + half), (along + 1j * (bend - half))[-2:0:-1]] - 0.5
     points = points * length * np.exp(1j * angle)
     return (np.c_[points.real, points.imag] + centre).round().astype(np.int32)
+
+
+def veins_of(outline: Polygon) -> list[Polygon]:
+    midrib = (outline[:25] + np.r_[outline[:1], outline[:23:-1]]) // 2
+    pairs = ([midrib[n], outline[side * (n + 4)]] for n in range(1, 20, 3) for side in (1, -1))
+    return [midrib, *map(np.array, pairs)]
 
 
 def write_drawn_leaves(
@@ -68,11 +76,7 @@ def _draw_leaf(
     inside = cv2.fillPoly(np.zeros(size[::-1], np.uint8), [outline], 1)
     green = shade_of(rng, (45, 125, 65), 0.15)
     blade = np.full(pixels.shape, green, np.float32)
-    midrib = (outline[:25] + np.r_[outline[:1], outline[:23:-1]]) // 2
-    veins = [
-        np.array([midrib[n], outline[side * (n + 4)]]) for n in range(1, 20, 3) for side in (1, -1)
-    ]
-    cv2.polylines(blade, [midrib, *veins], False, [1.3 * value for value in green])
+    cv2.polylines(blade, veins_of(outline), False, [1.3 * value for value in green])
 
     shapes = [("leaf", outline)]
     if disease:

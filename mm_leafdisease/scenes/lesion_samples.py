@@ -9,7 +9,7 @@ from mm_leafdisease.imaging.views import RIM, blank, widen
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.camera import photograph
 from mm_leafdisease.scenes.scene import Scene, log_uniform, pick, random_view
-from mm_leafdisease.scenes.stock import DETAIL, Sprite
+from mm_leafdisease.scenes.stock import Sprite
 from mm_leafdisease.structures import BACKGROUND, Pixels
 
 ON_LESION = 0.6  # the share of patches that are aimed at a lesion
@@ -38,8 +38,10 @@ class LesionPatches:
         else:
             sprite = pick(rng, self.sprites)
             points = sprite.leaf_points
-        centre = points[rng.integers(len(points))] + rng.uniform(-1, 1, 2) * side * DETAIL / 3
-        frame = random_view(rng, centre, log_uniform(rng, 0.82, 1.25) / DETAIL, side)
+        centre = (
+            points[rng.integers(len(points))] + rng.uniform(-1, 1, 2) * side * sprite.detail / 3
+        )
+        frame = random_view(rng, centre, log_uniform(rng, 0.82, 1.25) / sprite.detail, side)
         pixels = frame.take(sprite.pixels, sprite.frame)
         classes = frame.take(sprite.classes, sprite.frame, ids=True)
         if not sprite.photo.has_outlines:

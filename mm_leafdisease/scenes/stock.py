@@ -29,6 +29,7 @@ class Sprite:
     disease: str | None
     photo: LabelledPhoto
     cut_off: bool
+    detail: float  # its pixels for each of the lesion network's, along a side
 
     @cached_property
     def frame(self) -> Frame:
@@ -83,7 +84,9 @@ class Stock:
 
 def load_stock(labels: LabelSet, leaf_side: int) -> Stock:
     """`leaf_side` is the side of the lesion network's crop."""
-    work = map_in_threads(lambda photo: _load(photo, leaf_side), labels.photos)
+    work = map_in_threads(
+        lambda photo: _load(photo, leaf_side), labels.photos, threads=labels.threads
+    )
     loaded = list(track(work, "Cropping", len(labels.photos)))
     return Stock(
         pictures=[picture for picture, _ in loaded if picture],
@@ -98,11 +101,15 @@ def _load(labelled: LabelledPhoto, leaf_side: int) -> tuple[Picture | None, list
         if not (labelled.has_outlines or labelled.has_lesions or subject.disease):
             continue
         x0, y0, x1, y1 = subject.box_xyxy
-        frame = views.along(subject, Sizing(round(leaf_side * DETAIL)))
+        side = round(min(leaf_side * DETAIL, max(1.25 * math.sqrt((x1 - x0) * (y1 - y0)), 96)))
+        frame = views.along(subject, Sizing(side))
         classes = views.own_classes(subject, frame)
         at_edge = min(x0, y0, labelled.size[0] - x1, labelled.size[1] - y1) <= 0
         cut_off = at_edge and len(labelled.leaves) > 1
-        sprites.append(Sprite(frame.cut(views.photo), classes, subject.disease, labelled, cut_off))
+        pixels = frame.cut(views.photo)
+        sprites.append(
+            Sprite(pixels, classes, subject.disease, labelled, cut_off, side / leaf_side)
+        )
     return (_picture(views) if labelled.has_boxes else None), sprites
 
 

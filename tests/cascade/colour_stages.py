@@ -30,7 +30,8 @@ def _odds(channel):
 
 def _by_colour(batch):
     leaf, lesion = _odds(batch[..., 1]), _odds(batch[..., 2])
-    return {"logits": np.stack([-leaf, np.minimum(-lesion, 0), np.minimum(lesion, 0)], 1)}
+    logits = np.stack([-leaf, np.minimum(-lesion, 0), np.minimum(lesion, 0)], 1)
+    return {"logits": logits, "embedding": batch.mean((1, 2))}
 
 
 def _leaves(picture):

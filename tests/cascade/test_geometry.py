@@ -41,6 +41,6 @@ def test_norms_accept_new_leaves_like_the_old_and_refuse_others():
     def leaves(count):
         return rng.normal(size=(count, 8)) @ mixing + rng.normal(0, 0.1, (count, 100))
 
-    norms = Norms.from_bytes(Norms.fit(leaves(60), range(60)).to_bytes())
+    norms = Norms.from_bytes(Norms.fit(leaves(60), np.arange(60) % 5).to_bytes())
     assert (norms.distance(leaves(200)) > norms.limit).mean() < 0.05
     assert (norms.distance(leaves(200) + rng.normal(0, 0.5, 100)) > norms.limit).all()

@@ -24,7 +24,8 @@ def test_it_predicts_and_fit_names_the_full_install(drawn_labels, field_model, t
     lines = (REPO / "requirements/runtime.txt").read_text().splitlines()
     packages = needed([line for line in lines if line and not line.startswith("#")], {})
     site = tmp_path / "site"
-    site.mkdir()
+    (site / "mm_leafdisease-0.dist-info").mkdir(parents=True)
+    (site / "mm_leafdisease-0.dist-info/METADATA").write_text("Name: mm_leafdisease\nVersion: 0")
     for package in packages.values():
         for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
             if not (site / top).exists():

@@ -9,13 +9,13 @@ import numpy as np
 import onnxruntime
 import pytest
 from conftest import STORED
-from pytest import approx
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate
 from mm_leafdisease.bundle import open_bundle
 from mm_leafdisease.cascade.openvino_network import OpenVinoNetwork
 from mm_leafdisease.cli.main import app
+from mm_leafdisease.imaging.photo import open_photo
 from mm_leafdisease.labels.dataset import read_dataset
 
 
@@ -83,8 +83,6 @@ def test_an_unknown_builtin_model_is_refused(photo, tmp_path):
 
 
 def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
-    from mm_leafdisease.imaging.photo import open_photo
-
     bundle, batch = (
         open_bundle(field_model),
         open_photo(photo).pixels()[None, 32:160, 64:192].copy(),
@@ -96,9 +94,7 @@ def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
         for ours, expected in zip(
             OpenVinoNetwork(onnx, "float32")(batch).values(), theirs, strict=True
         ):
-            assert np.abs(ours - expected).mean() == approx(
-                0, abs=0.03 * np.abs(expected).mean() + 0.01
-            )
+            assert np.abs(ours - expected).mean() < 0.03 * np.abs(expected).mean() + 0.01
 
 
 def test_predict_and_help_load_no_heavy_library(field_model, photo, tmp_path):
@@ -107,7 +103,8 @@ import sys
 from mm_leafdisease.cli.main import app
 app(["--help"], standalone_mode=False)
 assert not {{"numpy", "pydantic"}} & set(sys.modules)
-app("predict {photo} --model {field_model} --out {tmp_path} --device cpu".split(), standalone_mode=False)
+command = "predict {photo} --model {field_model} --out {tmp_path} --device cpu"
+app(command.split(), standalone_mode=False)
 assert not {{"torch", "mmengine", "mmcv", "pandas", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

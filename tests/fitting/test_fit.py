@@ -122,6 +122,15 @@ def test_lesions_alone_give_an_area_but_no_severity(tmp_path):
     assert (leaf.severity_pct, leaf.lesion_area_px is None) == (None, False)
 
 
+def test_outlines_alone_give_a_leaf_area_but_no_severity(tmp_path):
+    outlines = relabelled(tmp_path / "outlines", 4, keep(lambda label: label == "leaf"))
+    result = fit(outlines, out=tmp_path / "model", **QUICK | {"steps": 60})
+    (leaf,) = CascadeInferencer(result.model)(outlines / "leaf_4_000.jpg").leaves
+    assert (leaf.severity_pct, leaf.lesion_area_px, leaf.disease) == (None, None, None)
+    assert result.metrics["outline_iou"] > 80
+    assert open_bundle(result.model).manifest.norms
+
+
 def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted, tmp_path):
     def renamed(file):
         for shape in file["shapes"][1:]:

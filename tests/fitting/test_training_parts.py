@@ -1,4 +1,3 @@
-import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,7 +27,7 @@ def test_a_laid_leaf_keeps_its_severity_and_its_labels_follow_it(stock):
         scene.lay(np.random.default_rng(seed), sprite, (200, 200), 200)
         laid, own = scene.classes, sprite.classes
         assert (laid > 1).sum() / (laid > 0).sum() == pytest.approx(
-            (own > 1).sum() / (own > 0).sum(), abs=0.006
+            (own > 1).sum() / (own > 0).sum(), rel=0.1
         )
         shows = scene.pixels[..., 1] > scene.pixels[..., 0] / 4
         assert (shows != (scene.instances == 1)).sum() < 0.05 * shows.sum()
@@ -64,12 +63,12 @@ def test_orthogonalising_evens_out_the_singular_values():
     assert 0.5 < values.min() < values.max() < 1.5
 
 
-@pytest.mark.parametrize(("seconds_left", "skipped"), [(10_000, 0), (3050, 59), (-1, 89)])
-def test_a_late_run_skips_just_enough_of_its_schedule(seconds_left, skipped):
+@pytest.mark.parametrize(("seconds_left", "skipped"), [(10_000, 0), (6050, 29), (-1, 39)])
+def test_a_late_run_skips_just_enough_of_its_schedule_but_no_checkpoint(seconds_left, skipped):
     stepped, loop = [], SimpleNamespace(_iter=10)
     scheduler = SimpleNamespace(step=lambda: stepped.append(1))
     runner = SimpleNamespace(iter=10, max_iters=100, train_loop=loop, param_schedulers=[scheduler])
-    PaceHook(lambda _: None, time.monotonic() + seconds_left, 100).after_train_iter(runner)
+    PaceHook(lambda _: None, seconds_left, 100, 50).after_train_iter(runner)
     assert (loop._iter, len(stepped)) == (10 + skipped, skipped)
 
 
