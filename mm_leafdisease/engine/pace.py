@@ -27,8 +27,8 @@ class TimingHook(Hook):
 
     @property
     def step_seconds(self) -> float:
-        steps = np.sort(np.diff(self.ends[WARM_UP_STEPS - 1 :]))
-        return float(steps[: max(len(steps) * 9 // 10, 1)].mean())
+        steps = np.diff(self.ends[WARM_UP_STEPS - 1 :])
+        return float(np.median(steps[len(steps) // 3 :]))  # the first still fill caches
 
 
 class PaceHook(Hook):
