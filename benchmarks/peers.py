@@ -12,12 +12,15 @@ import mm_leafdisease  # isort: skip  (first, as it turns usage reports off)
 
 import cv2
 import numpy as np
+import onnxruntime
 import openvino
 import segmentation_models_pytorch as smp
 import torch
 from mmengine.registry import init_default_scope
 
-from mm_leafdisease.bundle import open_bundle
+from mm_leafdisease.bundle import StageSpec, open_bundle
+from mm_leafdisease.cascade.pipeline import Cascade
+from mm_leafdisease.cascade.stage import Stage
 from mm_leafdisease.engine.stage_config import shipped_config
 from mm_leafdisease.engine.trained_stage import load_bundled
 from mm_leafdisease.imaging.photo import open_photo
@@ -59,6 +62,22 @@ def unet_in_openvino(streams: int) -> Peer:
         return _severity(local.request.infer(_unet_input(decode(path, flags)))[0])
 
     return run
+
+
+def in_onnx_runtime(model: Path) -> Peer:
+    """Our own cascade and ONNX files, on the other engine."""
+    bundle, options = open_bundle(model), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+
+    def stage(spec: StageSpec) -> Stage:
+        session = onnxruntime.InferenceSession(bundle.read(spec.onnx), options)
+        names = [output.name for output in session.get_outputs()]
+        return Stage(
+            spec, lambda x: dict(zip(names, session.run(None, {"images": x}), strict=True))
+        )
+
+    stages = {name: stage(spec) for name, spec in bundle.manifest.stages.items()}
+    return mm_leafdisease.CascadeInferencer.from_cascade(Cascade(bundle.manifest, stages), "")
 
 
 def through_mm(model: Path) -> Peer:

@@ -1,5 +1,6 @@
 """The cascade, for use from Python."""
 
+import os
 import shutil
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -96,7 +97,7 @@ def _default_device() -> str:
         import torch
 
         if torch.cuda.is_available():
-            return "cuda"
+            return f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
     return "cpu"
 
 

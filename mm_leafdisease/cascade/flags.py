@@ -57,13 +57,13 @@ def _frame_contact(leaf: LeafResult) -> int:
     else:
         cells, depth = leaf.classes.cells, math.ceil(near / leaf.classes.cell_px)
         edges = cells[:, :depth].T, cells[:depth], cells[:, -depth:].T, cells[-depth:]
-        lengths = [np.count_nonzero(edge.any(0)) * leaf.classes.cell_px for edge in edges]
+        lengths = [int(edge.any(0).sum()) * leaf.classes.cell_px for edge in edges]
     return sum(length for length, touch in zip(lengths, touches, strict=True) if touch)
 
 
 def _is_several(mask: Pixels) -> bool:
     """Whether the region has two thick parts with a waist between, or is two blades crossed."""
-    mask = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))  # type: ignore[assignment]
+    mask = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
     contour = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
     solidity = cv2.contourArea(contour) / max(cv2.contourArea(cv2.convexHull(contour)), 1)
     filled = cv2.fillPoly(np.zeros_like(mask), [contour], (1,))

@@ -96,7 +96,7 @@ def outlines_in_photo(photo: Photo, stage: Stage) -> list[Outline]:
 
 
 def _leaf_odds(output: Outputs, frame: Frame) -> Floats:
-    return cv2.resize(log_odds(output["logits"], LEAF), frame.size)  # type: ignore[return-value]
+    return cv2.resize(log_odds(output["logits"], LEAF), frame.size)
 
 
 def _firmness(outline: Outline) -> float:

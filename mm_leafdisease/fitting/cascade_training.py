@@ -57,7 +57,7 @@ class Training:
             write_dataset({"train": labels}, dataset, views=not self.recipe.light)
         leaf_side = self._leaf_side(labels)
         jobs = {name: self._job(name, labels, folder, leaf_side) for name in self.stages}
-        leaves = max(np.mean([len(photo.leaves) for photo in labels.photos]), 1)
+        leaves = max(sum(len(photo.leaves) for photo in labels.photos) / len(labels.photos), 1)
         sightings = self._sightings(seconds, leaves)
         looks = sightings + photos_to_score
         reading = looks * _seconds_to_read(labels.photos[0]) / usable_cores()

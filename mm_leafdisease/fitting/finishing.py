@@ -41,7 +41,7 @@ def finish(
     retakes = [
         partial(_retake, photos[number], number % FOLDS, take) for take, number in enumerate(chosen)
     ]
-    everything = [*retakes, *scenes]
+    everything: list[Sighting] = [*retakes, *scenes]
     mixed = (everything[number]().photo for number in rng.permutation(len(everything)))
     cascade, files = export_stages(stages, mixed)
     cascade.manifest.colour = not all(open_photo(photos[number]).greyscale for number in chosen)

@@ -23,7 +23,7 @@ DECODE_SLACK = 0.75
 class Frame:
     """A grid of `size` (width, height) pixels. Coordinates are continuous: (0, 0) is a corner."""
 
-    to_photo: NDArray[np.float64]  # 3×3 affine
+    to_photo: NDArray[Any]  # 3×3 affine
     size: tuple[int, int]
 
     @classmethod
@@ -107,9 +107,7 @@ class Frame:
             if width and height:
                 x1, y1 = x0 + width * factor, y0 + height * factor
                 source = source.window((x0, y0, x1, y1), (width, height))
-                pixels = cv2.resize(  # type: ignore[assignment]
-                    pixels[y0:y1, x0:x1], source.size, interpolation=cv2.INTER_AREA
-                )
+                pixels = cv2.resize(pixels[y0:y1, x0:x1], source.size, interpolation=cv2.INTER_AREA)
         return self.take(pixels, source, fill=fill)
 
     def cut(self, photo: Photo, *, fill: float | None = 0) -> Pixels:

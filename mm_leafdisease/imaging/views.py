@@ -80,9 +80,9 @@ def widen(mask: Pixels, radius: float) -> Pixels:
     """Grow a mask by a disc."""
     diameter = 2 * round(radius) + 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
-    return cv2.dilate(mask, disc)  # type: ignore[return-value]
+    return cv2.dilate(mask, disc)
 
 
 def blank(pixels: Pixels, keep: Pixels) -> Pixels:
     """Black out whatever is zero in `keep`."""
-    return cv2.copyTo(pixels, keep)  # type: ignore[return-value]
+    return cv2.copyTo(pixels, keep)

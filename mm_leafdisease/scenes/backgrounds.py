@@ -38,7 +38,7 @@ class Backgrounds:
         matrix[:, 2] += np.divide(size, 2) - centre
         view = cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REFLECT)
         tint = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, 3))
-        return cv2.transform(view, np.diag(tint))  # type: ignore[return-value]
+        return cv2.transform(view, np.diag(tint))
 
 
 def backdrop(rng: Generator, size: tuple[int, int]) -> Pixels:
@@ -47,7 +47,7 @@ def backdrop(rng: Generator, size: tuple[int, int]) -> Pixels:
     colour = shade_of(rng, colours[rng.integers(len(colours))], 0.15)
     light = 1 + rng.uniform(0, 0.08) * smooth_noise(rng, size, 3)
     light += rng.uniform(0, 0.04) * smooth_noise(rng, size, 64)
-    return cv2.merge([cv2.convertScaleAbs(light, alpha=value) for value in colour])  # type: ignore[return-value]
+    return cv2.merge([cv2.convertScaleAbs(light, alpha=value) for value in colour])
 
 
 def draw_hand(rng: Generator, pixels: Pixels) -> None:
@@ -86,12 +86,12 @@ def _draw(rng: Generator, number: int) -> Pixels:
         draw_hand(rng, pixels)
     light = np.exp(rng.uniform(0.05, 0.35) * fractal_noise(rng, SIZE, rng.uniform(0, 0.9)))
     blur = rng.choice([0.4, 0.6, 1, 2.5])
-    return cv2.GaussianBlur(to_pixels(pixels * light[..., None]), (0, 0), blur)  # type: ignore[return-value]
+    return cv2.GaussianBlur(to_pixels(pixels * light[..., None]), (0, 0), blur)
 
 
 def _ground(rng: Generator, first: Sequence[float], second: Sequence[float]) -> Pixels:
     mix = np.clip(0.5 + 0.4 * fractal_noise(rng, SIZE, rng.uniform(0.2, 1)), 0, 1)[..., None]
-    return to_pixels(np.float32(first) + mix * (np.float32(second) - np.float32(first)))
+    return to_pixels(np.add(first, mix * np.subtract(second, first)))
 
 
 def _point(xy: np.ndarray) -> tuple[int, int]:
@@ -99,7 +99,11 @@ def _point(xy: np.ndarray) -> tuple[int, int]:
 
 
 def _strokes(
-    rng: Generator, pixels: Pixels, count: int, bgr: tuple[int, int, int], thickest: int
+    rng: Generator,
+    pixels: Pixels,
+    count: int | np.integer,
+    bgr: tuple[int, int, int],
+    thickest: int,
 ) -> None:
     heading, scatter = rng.uniform(0, np.pi), rng.uniform(0.2, 2)
     for _ in range(count):
@@ -123,7 +127,7 @@ def _soil(rng: Generator) -> Pixels:
 
 def _grass(rng: Generator) -> Pixels:
     pixels = _ground(rng, shade_of(rng, (25, 50, 35)), shade_of(rng, (50, 110, 90)))
-    _strokes(rng, pixels, rng.integers(100, 500), (50, 135, 85), rng.integers(1, 7))
+    _strokes(rng, pixels, rng.integers(100, 500), (50, 135, 85), int(rng.integers(1, 7)))
     return pixels
 
 
@@ -155,7 +159,7 @@ def _foliage(rng: Generator) -> Pixels:
 def _bench(rng: Generator) -> Pixels:
     colour = [(70, 110, 160), (170, 170, 170), (40, 40, 40), (60, 120, 50)][rng.integers(4)]
     grain = cv2.resize(rng.standard_normal((rng.integers(20, 200), 4), np.float32), SIZE)
-    pixels = to_pixels((1 + 0.15 * grain[..., None]) * np.float32(shade_of(rng, colour)))
+    pixels = to_pixels((1 + 0.15 * grain[..., None]) * np.array(shade_of(rng, colour)))
     gap, joint = rng.integers(8, 110), shade_of(rng, colour, 0.9)
     for offset in range(rng.integers(1, 4)):
         pixels[offset::gap] = joint

@@ -17,7 +17,7 @@ def expose(rng: Generator, pixels: Pixels, strength: float = 1.0) -> Pixels:
         gain *= rng.uniform(0.45, 0.7)
     saturation = np.exp(rng.normal(0, 0.1 * strength))
     mixing = saturation * np.eye(3) + (1 - saturation) * LUMA
-    return cv2.transform(pixels, gain[:, None] * mixing)  # type: ignore[return-value]
+    return cv2.transform(pixels, gain[:, None] * mixing)
 
 
 def dapple(rng: Generator, pixels: Pixels) -> Pixels:
@@ -26,11 +26,11 @@ def dapple(rng: Generator, pixels: Pixels) -> Pixels:
     shadow = np.clip(0.5 + field * np.float32(rng.choice([0.3, 0.3, 1, 6])), 0, 1)
     depth = rng.uniform(0.15, 0.55)
     light = cv2.convertScaleAbs(shadow, alpha=-128 * depth, beta=128 * (1 + depth / 3))
-    return cv2.multiply(pixels, cv2.merge([light] * 3), scale=1 / 128)  # type: ignore[return-value]
+    return cv2.multiply(pixels, cv2.merge([light] * 3), scale=1 / 128)
 
 
 def soften(rng: Generator, pixels: Pixels, most_px: float) -> Pixels:
-    return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, most_px))  # type: ignore[return-value]
+    return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, most_px))
 
 
 def photograph(rng: Generator, pixels: Pixels, *, outdoors: bool) -> Pixels:

@@ -52,7 +52,7 @@ def write_drawn_leaves(
             disease = [*DISEASES, None, *DISEASES][(number * leaves + place) % 5]
             shapes += _draw_leaf(rng, pixels, centre, min(size) * rng.uniform(0.75, 0.92), disease)
         name = f"leaf_{seed}_{number:03}"
-        labels = {
+        labels: dict[str, Any] = {
             "version": "5.0.0",
             "flags": {},
             "shapes": [

@@ -6,10 +6,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 
-def smooth_noise(rng: Generator, size: tuple[int, int], cells: int) -> NDArray[np.float32]:
+def smooth_noise(
+    rng: Generator, size: tuple[int, int], cells: int | np.integer
+) -> NDArray[np.float32]:
     """A (height, width) field of about unit variance, with `cells` bumps along a side."""
     coarse = rng.standard_normal((cells, cells), np.float32)
-    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)  # type: ignore[return-value]
+    return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
 
 
 def fractal_noise(rng: Generator, size: tuple[int, int], roughness: float) -> NDArray[np.float32]:

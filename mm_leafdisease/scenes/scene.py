@@ -106,7 +106,7 @@ class Scene:
         under = cv2.multiply(self.pixels[area], cv2.merge([light] * 3), scale=1 / 255)
         weight = opacity.astype(np.float32)
         self.pixels[area] = cv2.blendLinear(leaf, under, weight, 255 - weight)
-        self.leaves.append(LaidLeaf(np.count_nonzero(covers), sprite))
+        self.leaves.append(LaidLeaf(int(covers.sum()), sprite))
         np.copyto(self.instances[area], len(self.leaves), where=covers)
         classes = np.maximum(window.take(sprite.classes, placed, ids=True), 1)
         np.copyto(self.classes[area], classes, where=covers)
@@ -116,7 +116,7 @@ class Scene:
         self,
         rng: Generator,
         sprites: list[Sprite],
-        count: int,
+        count: int | np.integer,
         side_px: float,
         *,
         most_overlap: float,

@@ -45,7 +45,7 @@ class SceneSamples:
             if self.leaves and picture.instances is not None and rng.random() < 0.92:
                 self._add_leaves(rng, scene, rng.integers(1, 11), rng.choice([0.3, 0.5, 0.7]))
         shown = np.flatnonzero(scene.visible_shares() >= LEAST_VISIBLE) + 1
-        boxes = np.array([scene.box(number) for number in shown], float).reshape(-1, 4)
+        boxes = np.array([scene.box(number) for number in shown.tolist()], float).reshape(-1, 4)
         return photograph(rng, scene.pixels, outdoors=True), _without_slivers(boxes)
 
     def outline_in_box(self, rng: Generator) -> tuple[Pixels, Pixels]:
@@ -119,7 +119,9 @@ class SceneSamples:
         plain = rng.random() < 0.12
         return (backdrop if plain else self.backgrounds.cluttered)(rng, (side, side))
 
-    def _add_leaves(self, rng: Generator, scene: Scene, count: int, most_overlap: float) -> None:
+    def _add_leaves(
+        self, rng: Generator, scene: Scene, count: np.integer, most_overlap: float
+    ) -> None:
         side = self.side * log_uniform(rng, 0.14, min(0.75, 0.9 / np.sqrt(count)))
         scene.scatter(rng, self.leaves, count, side, most_overlap=most_overlap)
 

@@ -43,7 +43,7 @@ class Sprite:
     @cached_property
     def opacity(self) -> Pixels:
         """Pulled in a little, so that no fringe of the old backdrop comes along."""
-        return cv2.blur(cv2.erode(self.leaf * 255, np.ones((3, 3), np.uint8)), (3, 3))  # type: ignore[return-value]
+        return cv2.blur(cv2.erode(self.leaf * 255, np.ones((3, 3), np.uint8)), (3, 3))
 
     @cached_property
     def leaf_points(self) -> NDArray[np.intp]:

@@ -82,6 +82,12 @@ def test_an_interrupted_fit_spares_the_old_model_and_carries_on_to_the_same_one(
     assert {path.name for path in out.iterdir()} == kept
 
 
+def test_scoring_on_training_photos_is_reported_beside_the_scores(labels, tmp_path):
+    run = command(labels, "--val", labels, "--out", tmp_path, "--recipe", "plain", "--steps", "1")
+    assert "Scores on 5 photos" in run.output
+    assert "5 of the scored photos overlap the training photos" in run.output
+
+
 def test_carrying_on_with_other_settings_is_refused(labels, tmp_path, monkeypatch):
     def stop(*_, **__):
         raise KeyboardInterrupt

@@ -61,7 +61,8 @@ class DiseaseHead(BaseDecodeHead):
             lesions = ((truth >= FIRST_LESION) & (truth != IGNORE)).float()
             # A patch that shows a sliver of lesion says little about its name.
             counted = counted * (lesions.sum((1, 2, 3)) / 200).clamp(max=1)
-            lesions = functional.adaptive_avg_pool2d(lesions, inputs[-1].shape[2:])
+            height, width = inputs[-1].shape[2:]
+            lesions = functional.adaptive_avg_pool2d(lesions, (height, width))
         losses = functional.cross_entropy(
             self.classify(inputs, lesions), targets.clamp(min=0), reduction="none"
         )
