@@ -33,6 +33,7 @@ class StageSpec(BaseModel):
     side: Annotated[int, Field(ge=32, le=4096)]
     shape: Literal["area", "stretch", "pad", "trim"]
     knows_outline: bool = False  # of a lesion network: its background class can be believed
+    lesion_shift: Annotated[float, Field(ge=-5, le=5)] = 0  # added to the lesion classes' logits
     precision: Precision = "float32"  # the lowest that export found to give the same answers
     onnx: FileName | None = None
     config: Annotated[str, StringConstraints(pattern=r"^(\w+/)?\w+\.py$")] | None = None  # shipped

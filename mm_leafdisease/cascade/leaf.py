@@ -12,7 +12,7 @@ from mm_leafdisease.cascade.stage import Floats, Outputs, Stage, log_odds
 from mm_leafdisease.imaging.frame import Frame
 from mm_leafdisease.imaging.photo import Photo
 from mm_leafdisease.imaging.views import RIM, Sizing, blank, box_view, leaf_view, widen
-from mm_leafdisease.structures import LEAF, Pixels
+from mm_leafdisease.structures import FIRST_LESION, LEAF, Pixels
 
 # How far, in log odds, the coarse outline may sway the lesion network's own view of the edge.
 OUTLINE_SWAY = (-2.0, 4.0)
@@ -90,5 +90,6 @@ def see_boxed(
 
 def _find_lesions(leaves: Sequence[SeenLeaf], stage: Stage) -> None:
     for leaf, outputs in zip(leaves, stage.run([leaf.crop for leaf in leaves]), strict=True):
-        leaf.logits = outputs.pop("logits")
+        leaf.logits = outputs.pop("logits").copy()
+        leaf.logits[FIRST_LESION:] += stage.spec.lesion_shift
         leaf.outputs |= outputs

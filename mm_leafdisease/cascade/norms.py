@@ -12,7 +12,7 @@ from mm_leafdisease.cascade.stage import Floats
 
 MOST_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
-FAMILIAR_SHARE, HEADROOM = 0.95, 1.05
+FAMILIAR_SHARE, HEADROOM = 0.95, 1.12
 
 
 @dataclass(frozen=True)

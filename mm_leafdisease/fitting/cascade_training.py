@@ -22,6 +22,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.files import write_whole
 from mm_leafdisease.fitting.finishing import SIGHTINGS, FinishedModel, finish
 from mm_leafdisease.fitting.leaf_side import leaf_side_for
+from mm_leafdisease.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.fitting.recipes import TEACHES, Recipe, names_need_learning
 from mm_leafdisease.fitting.stage_training import StageJob
 from mm_leafdisease.imaging.photo import open_photo
@@ -59,7 +60,7 @@ class Training:
         jobs = {name: self._job(name, labels, folder, leaf_side) for name in self.stages}
         leaves = max(sum(len(photo.leaves) for photo in labels.photos) / len(labels.photos), 1)
         sightings = self._sightings(seconds, leaves)
-        looks = sightings + photos_to_score
+        looks = 1.5 * sightings + photos_to_score
         reading = looks * _seconds_to_read(labels.photos[0]) / usable_cores()
         plan = self._plan(jobs, folder, ends and ends - reading, looks * leaves)
         console.print("Steps: " + ",".join(f"{name}={plan[name][0]}" for name in jobs))
@@ -81,7 +82,13 @@ class Training:
         )
         photos = [photo for photo in labels.photos if TEACHES[judge](photo)]
         scenes = self._scenes(dataset, leaf_side, photos, sightings // 4)
-        return finish(trained, [photo.path for photo in photos], scenes, sightings - len(scenes))
+        model = finish(trained, [photo.path for photo in photos], scenes, sightings - len(scenes))
+        complete = [photo for photo in photos if photo.has_outlines and photo.has_lesions]
+        if self.recipe.light and "lesions" in trained and complete:
+            sample = complete[:: -(-2 * len(complete) // sightings)]
+            spec = model.cascade.manifest.stages["lesions"]
+            spec.lesion_shift = balancing_shift(model.cascade, sample)
+        return model
 
     def _leaf_side(self, labels: LabelSet) -> int:
         if not self.recipe.light:
