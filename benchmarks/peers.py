@@ -46,15 +46,15 @@ def unet_in_torch() -> Peer:
     return run
 
 
-def unet_in_openvino(streams: int) -> Peer:
-    """With 0 streams: one for each core, and JPEGs decoded at quarter scale, as ours are."""
+def unet_in_openvino(*, alone: bool) -> Peer:
+    """One photo at a time on every core; or, as ours, a core to each and a quarter-scale decode."""
     onnx = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(_unet(), torch.zeros(1, 3, *UNET_SIZE[::-1]), onnx, dynamo=False)
     core, local = openvino.Core(), threading.local()
-    settings = {"NUM_STREAMS": streams or usable_cores()}
+    settings = {"NUM_STREAMS": 1 if alone else usable_cores()}
     model = core.compile_model(core.read_model(onnx.getvalue()), "CPU", settings)
-    flags = cv2.IMREAD_COLOR if streams else cv2.IMREAD_REDUCED_COLOR_4
+    flags = cv2.IMREAD_COLOR if alone else cv2.IMREAD_REDUCED_COLOR_4
 
     def run(path: Path) -> float:
         if not hasattr(local, "request"):

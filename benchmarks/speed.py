@@ -78,10 +78,14 @@ def time_plain(data: Path, model: Path, scratch: Path) -> None:
         "`predict --save none`": (predicting(model, scratch, "none"), photos),
         "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
         "`CascadeInferencer`, one thread": (looped(CascadeInferencer(model)), photos[:100]),
+        "`CascadeInferencer`, a thread a core": (threaded(CascadeInferencer(model)), photos[:100]),
         "Our cascade on ONNX Runtime": (threaded(peers.in_onnx_runtime(model)), photos[:100]),
         "U-Net in a torch loop": (looped(peers.unet_in_torch()), photos[:30]),
-        "U-Net on OpenVINO, in a loop": (looped(peers.unet_in_openvino(1)), photos[:60]),
-        "U-Net on OpenVINO, a stream a core": (threaded(peers.unet_in_openvino(0)), photos[:60]),
+        "U-Net on OpenVINO, in a loop": (looped(peers.unet_in_openvino(alone=True)), photos[:60]),
+        "U-Net on OpenVINO, a thread a core": (
+            threaded(peers.unet_in_openvino(alone=False)),
+            photos[:60],
+        ),
         "Decoding alone, a thread a core": (threaded(peers.decode), photos),
     }
     report("`plain`, 2048×1024", ms_per_photo(jobs))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+import cv2
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
@@ -42,6 +43,8 @@ def map_in_threads(
     threads = threads or usable_cores()
     pending: deque[Future[Outcome]] = deque()
     pool = ThreadPoolExecutor(threads)
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # its own pool would only compete with this one
     try:
         for item in items:
             pending.append(pool.submit(work, item))
@@ -51,3 +54,4 @@ def map_in_threads(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(opencv_threads)

@@ -118,7 +118,8 @@ def _regions(odds: Floats, frame: Frame) -> list[Outline]:
         window = odds[y0:y1, x0:x1]
         window = np.where(own, window, -np.abs(window))
         score = sigmoid(float(window[own].mean()))
-        outlines.append(Outline(window, frame.window((x0, y0, x1, y1)), score))
+        if window.max() > 0:
+            outlines.append(Outline(window, frame.window((x0, y0, x1, y1)), score))
     return outlines
 
 

@@ -43,9 +43,9 @@ def _paste(
     grid = Frame.of_box((0, 0, cell_px, cell_px), (1, 1))
     reach = 0 if leaf.odds is None else 4 / leaf.frame.scale
     bounds = np.clip(leaf.bounds + np.array([-1, -1, 1, 1]) * reach, 0, photo_size * 2) / cell_px
-    grid = grid.window([*np.floor(bounds[:2]), *np.ceil(bounds[2:])])
-    if min(grid.size) < 1:
+    if (bounds[2:] <= bounds[:2]).any():
         return None
+    grid = grid.window([*np.floor(bounds[:2]), *np.ceil(bounds[2:])])
     if leaf.odds is None:
         free = np.ones(grid.size[::-1], np.uint8)
     else:

@@ -125,8 +125,10 @@ class StageJob:
                     runner.register_hook(_StartFrom({} if cfg.resume else self.start_from))
                 yield runner
         finally:
-            for handler in runner.logger.handlers if runner else ():
-                if isinstance(handler, logging.FileHandler):
+            # The logger outlives the run, and Windows cannot delete its file while it is open.
+            for handler in list(runner.logger.handlers) if runner else ():
+                if runner and isinstance(handler, logging.FileHandler):
+                    runner.logger.removeHandler(handler)
                     handler.close()
 
 

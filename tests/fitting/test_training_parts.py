@@ -5,10 +5,12 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
+from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.cli.main import app
 from mm_leafdisease.datasets.leaf_samples import backgrounds_of, stock_of
 from mm_leafdisease.engine.orthogonal_adamw import orthogonalised
 from mm_leafdisease.engine.pace import PaceHook
+from mm_leafdisease.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.labels.dataset import read_dataset
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
@@ -84,3 +86,11 @@ def test_prepare_replaces_only_its_own_files_and_only_when_told(drawn_labels, tm
     assert prepare(tmp_path / "few", "--overwrite").exit_code == 0
     assert sum(len(part.photos) for part in read_dataset(tmp_path / "set").values()) == 3
     assert len(list((tmp_path / "set/photos").iterdir())) == 4
+
+
+def test_balancing_undoes_a_threshold_that_is_set_wrong(plain_model, leaf_dataset):
+    cascade = CascadeInferencer(plain_model)._cascade
+    photos = read_dataset(leaf_dataset)["train"].photos
+    balanced = balancing_shift(cascade, photos)
+    cascade.networks["lesions"].spec.lesion_shift = balanced + 0.7
+    assert balancing_shift(cascade, photos) == pytest.approx(-0.7, abs=0.11)
