@@ -7,6 +7,7 @@ import numpy as np
 
 from mm_leafdisease.cascade.norms import Norms
 from mm_leafdisease.cascade.pipeline import Cascade
+from mm_leafdisease.evaluation.matching import box_ious
 from mm_leafdisease.imaging.photo import Photo
 from mm_leafdisease.progress import map_in_threads, track
 from mm_leafdisease.structures import Box
@@ -42,6 +43,4 @@ def learn_norms(cascade: Cascade, sightings: Sequence[Sighting]) -> Norms | None
 
 
 def _is_among(box: np.ndarray, boxes: Sequence[Box]) -> bool:
-    shared = np.c_[np.maximum(box, boxes)[:, :2], np.minimum(box, boxes)[:, 2:]]
-    areas = [np.prod((b[..., 2:] - b[..., :2]).clip(0), -1) for b in (shared, box, np.array(boxes))]
-    return bool((areas[0] > SAME_LEAF_IOU * (areas[1] + areas[2] - areas[0])).any())
+    return bool(box_ious([box], boxes).max() > SAME_LEAF_IOU)
