@@ -33,7 +33,7 @@ val_dataloader = test_dataloader = dict(
 )
 del dataset, resize
 val_evaluator = test_evaluator = dict(type="LeafSegMetric")
-custom_hooks = [dict(type="LossCurvesHook")]
+custom_hooks = [dict(type="MixedPrecisionHook"), dict(type="LossCurvesHook")]
 
 model = dict(
     type="EncoderDecoder",

@@ -9,7 +9,7 @@ model = dict(
     data_preprocessor=dict(type="OneKindAugPreProcessor"),
     backbone=dict(
         type="TimmEncoder",
-        model_name="resnet18",
+        model_name="resnet18.tv_in1k",
         pretrained=True,
         output_stride=16,
         out_indices=(1, 4),
@@ -24,7 +24,11 @@ model = dict(
         loss_decode=dict(type="LeafCrossEntropyLoss"),
     ),
 )
-optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="AdamW", lr=5e-4, weight_decay=0.01))
+optim_wrapper = dict(
+    type="OptimWrapper",
+    optimizer=dict(type="AdamW", lr=4e-3, weight_decay=0.01, fused=True),
+    paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.1))),
+)
 param_scheduler = [dict(type="CosineAnnealingLR", by_epoch=False)]
-train_cfg = dict(type="IterBasedTrainLoop", max_iters=400, val_interval=200)
-default_hooks = dict(checkpoint=dict(interval=100))
+train_cfg = dict(type="IterBasedTrainLoop", max_iters=300, val_interval=300)
+default_hooks = dict(checkpoint=dict(interval=150))

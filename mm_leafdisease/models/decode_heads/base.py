@@ -10,6 +10,12 @@ from mm_leafdisease.errors import InputError
 class CheckedDecodeHead(BaseDecodeHead):
     """Refuses weights for another class count. MMSeg only logs it, and predicts at random."""
 
+    def __init__(self, *args: Any, **head: Any) -> None:
+        # From MMSeg's tiny weights, the first steps turn every channel against a rare class, and
+        # cross-entropy then goes hundreds of steps without marking one lesion pixel.
+        kaiming = {"type": "Kaiming", "mode": "fan_in", "override": {"name": "conv_seg"}}
+        super().__init__(*args, **{"init_cfg": kaiming, **head})
+
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
         stored = state_dict.get(f"{prefix}conv_seg.weight")
         if stored is not None and len(stored) != len(self.conv_seg.weight):

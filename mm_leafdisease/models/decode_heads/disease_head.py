@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from mmcv.cnn import ConvModule
 from mmengine.registry import MODELS
-from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.structures import SegDataSample
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mm_leafdisease.models.decode_heads.base import CheckedDecodeHead
 from mm_leafdisease.structures import FIRST_LESION, IGNORE
 
 
@@ -22,7 +22,7 @@ def weighted_mean(features: Tensor, weights: Tensor) -> Tensor:
 
 
 @MODELS.register_module()
-class DiseaseHead(BaseDecodeHead):
+class DiseaseHead(CheckedDecodeHead):
     """One class for a whole crop, learnt from `disease_id` in its metainfo (-1: unknown).
 
     As the decode head it makes the segmentor a classifier: global pooling, then a linear layer.
@@ -31,7 +31,9 @@ class DiseaseHead(BaseDecodeHead):
     """
 
     def __init__(self, *, on_lesions: bool = False, loss_weight: float = 1.0, **head: Any) -> None:
-        super().__init__(**{"out_channels": head["num_classes"], "threshold": 0.5, **head})
+        undecided = {"type": "Normal", "std": 0.01, "override": {"name": "conv_seg"}}
+        defaults = {"out_channels": head["num_classes"], "threshold": 0.5, "init_cfg": undecided}
+        super().__init__(**(defaults | head))
         self.on_lesions = on_lesions
         self.loss_weight = loss_weight
         self.hidden = (

@@ -11,5 +11,6 @@ model = dict(
         num_classes=len(_base_.classes),
         norm_cfg=dict(type="BN"),
         loss_decode=dict(type="LeafCrossEntropyLoss"),
+        init_cfg=dict(type="Kaiming", mode="fan_in", override=dict(name="conv_seg")),  # as ours
     )
 )
