@@ -17,7 +17,7 @@ custom_hooks = [
     dict(type="PatchGrowthHook", side=128, batch_size=8, last_share=0.3),
 ]
 model = dict(
-    backbone=dict(blocks=(1, 2, 2)),
+    backbone=dict(blocks=(1, 2, 1)),
     decode_head=dict(
         type="LightHead",
         in_channels=(64, 128, 256),
@@ -37,3 +37,4 @@ model = dict(
         loss_weight=0.1,
     ),
 )
+optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.35))

@@ -25,15 +25,18 @@ from mm_leafdisease.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.fitting.recipes import TEACHES, Recipe, names_need_learning
 from mm_leafdisease.fitting.stage_training import StageJob
+from mm_leafdisease.imaging.find import is_dataset
 from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.dataset import is_dataset
 from mm_leafdisease.labels.dataset_writer import write_dataset
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.progress import console, usable_cores
 from mm_leafdisease.scenes.field_scenes import compose
+from mm_leafdisease.scenes.grafting import scarcity
 
 PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
 LEAST_STEPS = 2
+# In log odds. Few leaves show only some kinds of lesion, and the others are partly missed.
+UNSEEN_LESIONS = 0.5
 SCENE_SIZE = (1280, 800)
 
 
@@ -87,7 +90,8 @@ class Training:
         if self.recipe.light and "lesions" in trained and complete:
             sample = complete[:: -(-2 * len(complete) // sightings)]
             spec = model.cascade.manifest.stages["lesions"]
-            spec.lesion_shift = balancing_shift(model.cascade, sample)
+            allowance = UNSEEN_LESIONS * scarcity(sum(len(photo.leaves) for photo in complete))
+            spec.lesion_shift = round(balancing_shift(model.cascade, sample) + allowance, 1)
         return model
 
     def _leaf_side(self, labels: LabelSet) -> int:

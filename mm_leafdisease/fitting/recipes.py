@@ -10,7 +10,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.structures import HEALTHY
 
-LEAST_SECONDS = 25
+LEAST_SECONDS = 15
 
 
 @dataclass(frozen=True)

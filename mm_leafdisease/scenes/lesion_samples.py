@@ -1,5 +1,7 @@
 """Training pictures for the lesion network: parts of cut-out leaves."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -8,11 +10,22 @@ from mm_leafdisease.imaging.frame import Frame
 from mm_leafdisease.imaging.views import RIM, blank, widen
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.camera import photograph
+from mm_leafdisease.scenes.grafting import graft, lesions_in, scarcity
 from mm_leafdisease.scenes.scene import Scene, log_uniform, pick, random_view
 from mm_leafdisease.scenes.stock import Sprite
 from mm_leafdisease.structures import BACKGROUND, Pixels
 
 ON_LESION = 0.6  # the share of patches that are aimed at a lesion
+GRAFTED = 0.4  # the share that are given another leaf's lesions, when leaves are few
+NESTED = 0.3  # the share of those that lay a small lesion on an enlarged one, as a core in a halo
+
+
+class Patch(NamedTuple):
+    sprite: Sprite
+    frame: Frame
+    pixels: Pixels
+    classes: Pixels
+    disease: str | None
 
 
 class LesionPatches:
@@ -25,33 +38,51 @@ class LesionPatches:
         self.outlined = [sprite for sprite in self.sprites if sprite.photo.has_outlines]
         self.leaf_side = leaf_side
         self.backgrounds = backgrounds
-        weights = np.sqrt([len(sprite.lesion_points) for sprite in self.sprites])
-        self.lesion_odds = weights.cumsum()
+        self.scarcity = scarcity(len(self.sprites))
+        # Among few leaves, a lightly diseased one may hold the only lesions of their kind.
+        areas = [len(sprite.lesion_points) for sprite in self.sprites]
+        self.lesion_odds = np.power(areas, 0.5 - 0.35 * self.scarcity).cumsum()
 
     def draw(self, rng: Generator, side: int) -> tuple[Pixels, Pixels, str | None]:
-        """A patch, its class ids and its leaf's disease."""
-        if self.lesion_odds[-1] and rng.random() < ON_LESION:
-            sprite = self.sprites[
-                self.lesion_odds.searchsorted(rng.uniform(0, self.lesion_odds[-1]))
-            ]
-            points = sprite.lesion_points
+        """A patch, its class ids and the disease of its lesions."""
+        has_lesions = self.lesion_odds[-1] > 0
+        if has_lesions and rng.random() < GRAFTED * self.scarcity:
+            patch = self._grafted(rng, side)
         else:
-            sprite = pick(rng, self.sprites)
-            points = sprite.leaf_points
-        centre = (
-            points[rng.integers(len(points))] + rng.uniform(-1, 1, 2) * side * sprite.detail / 3
-        )
-        frame = random_view(rng, centre, log_uniform(rng, 0.82, 1.25) / sprite.detail, side)
-        pixels = frame.take(sprite.pixels, sprite.frame)
-        classes = frame.take(sprite.classes, sprite.frame, ids=True)
+            patch = self._cut(rng, side, on_lesion=has_lesions and rng.random() < ON_LESION)
+        sprite, frame, pixels, classes, disease = patch
         if not sprite.photo.has_outlines:
-            return photograph(rng, pixels, outdoors=True), classes, sprite.disease
+            return photograph(rng, pixels, outdoors=True), classes, disease
 
         keep = widen((classes != BACKGROUND).view(np.uint8), self._rim_px(rng))
         if self.backgrounds and rng.random() < 0.6:
             pixels = self._among_others(rng, sprite, frame, pixels, classes, keep)
         pixels = photograph(rng, pixels, outdoors=bool(self.backgrounds))
-        return blank(pixels, keep), classes, sprite.disease
+        return blank(pixels, keep), classes, disease
+
+    def _cut(self, rng: Generator, side: int, *, on_lesion: bool, zoom: float = 1) -> Patch:
+        if on_lesion:
+            chosen = self.lesion_odds.searchsorted(rng.uniform(0, self.lesion_odds[-1]))
+            sprite = self.sprites[chosen]
+        else:
+            sprite = pick(rng, self.sprites)
+        points = sprite.lesion_points if on_lesion else sprite.leaf_points
+        offset = rng.uniform(-1, 1, 2) * side * sprite.detail / 3
+        scale = zoom * log_uniform(rng, 0.82, 1.25) / sprite.detail
+        frame = random_view(rng, points[rng.integers(len(points))] + offset, scale, side)
+        pixels = frame.take(sprite.pixels, sprite.frame)
+        classes = frame.take(sprite.classes, sprite.frame, ids=True)
+        return Patch(sprite, frame, pixels, classes, sprite.disease)
+
+    def _grafted(self, rng: Generator, side: int) -> Patch:
+        nested = rng.random() < NESTED
+        host = self._cut(rng, side, on_lesion=nested, zoom=log_uniform(rng, 1, 3) if nested else 1)
+        if not host.sprite.photo.has_outlines:  # the lesions might land beside the leaf
+            return host
+        donor = self._cut(rng, side, on_lesion=True, zoom=log_uniform(rng, 0.5, 1 if nested else 3))
+        mixed = host.disease != donor.disease and lesions_in(host.classes).any()
+        pixels = graft(host.pixels, host.classes, donor.pixels, donor.classes, rng.uniform(0.7, 1))
+        return host._replace(pixels=pixels, disease=None if mixed else donor.disease)
 
     def _rim_px(self, rng: Generator) -> float:
         return RIM * self.leaf_side * rng.uniform(0.2, 1.4)

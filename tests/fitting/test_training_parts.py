@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +15,8 @@ from mm_leafdisease.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.labels.dataset import read_dataset
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.scenes.grafting import graft
+from mm_leafdisease.scenes.lesion_samples import LesionPatches
 from mm_leafdisease.scenes.scene import Scene
 from mm_leafdisease.scenes.scene_samples import SceneSamples
 
@@ -33,6 +36,34 @@ def test_a_laid_leaf_keeps_its_severity_and_its_labels_follow_it(stock):
         )
         shows = scene.pixels[..., 1] > scene.pixels[..., 0] / 4
         assert (shows != (scene.instances == 1)).sum() < 0.05 * shows.sum()
+
+
+def test_a_grafted_lesion_is_labelled_where_it_shows_and_only_on_the_leaf():
+    colours = np.array([(255, 0, 0), (0, 200, 0), (0, 0, 200), (0, 0, 100)], np.uint8)
+    host, donor = np.ones((2, 40, 40), np.uint8)
+    host[:, :10], host[22:28, 20:30], donor[10:20, 5:25] = 0, 3, 2
+    before = host.copy()
+    pixels = graft(colours[host], host, colours[donor], donor, opacity=1)
+    assert np.array_equal(host, np.where((donor == 2) & (before > 0), 2, before))
+    assert np.array_equal(pixels, colours[host])
+
+
+def test_lesions_are_grafted_only_while_leaves_are_few(stock):
+    healthy = next(sprite for sprite in stock.sprites if not len(sprite.lesion_points))
+    sick = max(stock.sprites, key=lambda sprite: len(sprite.lesion_points))
+    blue = replace(healthy, pixels=np.full_like(healthy.pixels, (255, 0, 0)))
+
+    def grafts(copies):
+        patches = LesionPatches([blue, sick] * copies, 128, None)
+        drawn = (patches.draw(np.random.default_rng(seed), 64) for seed in range(100))
+        return [
+            disease
+            for pixels, classes, disease in drawn
+            if (classes > 1).any() and (pixels[..., 0] > 2.0 * pixels[..., 1])[classes == 1].any()
+        ]
+
+    assert set(grafts(1)) == {sick.disease}
+    assert not grafts(100)
 
 
 def test_scattered_leaves_cover_no_more_than_allowed(stock):
