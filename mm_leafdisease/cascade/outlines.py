@@ -21,7 +21,8 @@ NOT_LEAF = -8.0  # log odds
 SAME_LEAF_SHARE = 0.5  # an outline that lies this much within better ones is a duplicate
 LEAST_BOX_SHARE = 0.02
 OUTLINED_SCORE = 0.45  # the geometric mean of the detector's score and the outline's firmness
-SCRAP_SHARE = 0.05
+SCRAP_SHARE = 0.05  # of the largest leaf
+SURE_SCRAP = 0.9  # a scrap with a lower score is a shadow or a dark corner
 THIN_PX = 7  # a leaf no thicker than this in the network's input asks for a closer look
 MOST_ZOOM, MOST_ZOOM_WHEN_EMPTY = 8, 4
 
@@ -120,7 +121,8 @@ def _regions(odds: Floats, frame: Frame) -> list[Outline]:
         score = sigmoid(float(window[own].mean()))
         if window.max() > 0:
             outlines.append(Outline(window, frame.window((x0, y0, x1, y1)), score))
-    return outlines
+    least_px = SCRAP_SHARE * max((np.count_nonzero(each.mask) for each in outlines), default=0)
+    return [o for o in outlines if o.score >= SURE_SCRAP or np.count_nonzero(o.mask) >= least_px]
 
 
 def _with_scraps_joined(leaf: NDArray[np.bool_]) -> Pixels:

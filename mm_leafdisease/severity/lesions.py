@@ -1,10 +1,12 @@
 """Each lesion of a leaf: its class, size, position and shape."""
 
 from dataclasses import dataclass
+from itertools import compress
 from math import sqrt
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mm_leafdisease.structures import FIRST_LESION, Box, CellMask, Pixels
 
@@ -28,17 +30,19 @@ def find_lesions(classes: CellMask) -> list[Lesion]:
     left, top, width, height = cv2.boundingRect(diseased)
     if not width:
         return []
-    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(
-        diseased[top : top + height, left : left + width]
-    )
+    diseased = diseased[top : top + height, left : left + width]
+    _, numbers = cv2.connectedComponents(diseased)
+    contours, links = cv2.findContours(diseased, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     lesions = []
-    for number, (x, y, w, h, _) in enumerate(boxes[1:].tolist(), 1):
+    for contour in compress(contours, links[0, :, 3] < 0):  # the others are holes
+        x, y, w, h = cv2.boundingRect(contour)
+        number = numbers[contour[0, 0, 1], contour[0, 0, 0]]
         inside = (numbers[y : y + h, x : x + w] == number).view(np.uint8)
-        lesions.append(_measure(classes, inside, left + x, top + y))
+        lesions.append(_measure(classes, inside, contour, left + x, top + y))
     return sorted(lesions, key=lambda lesion: (lesion.box_xyxy[1], lesion.box_xyxy[0]))
 
 
-def _measure(classes: CellMask, inside: Pixels, column: int, row: int) -> Lesion:
+def _measure(classes: CellMask, inside: Pixels, contour: NDArray, column: int, row: int) -> Lesion:
     rows, columns = inside.shape
     cell = classes.cell_px
     left, top, right, bottom = classes.box_xyxy
@@ -52,7 +56,7 @@ def _measure(classes: CellMask, inside: Pixels, column: int, row: int) -> Lesion
     mean_variance = (moments["mu20"] + moments["mu02"]) / (2 * count) + 1 / 12
     spread = sqrt(((moments["mu20"] - moments["mu02"]) / 2) ** 2 + moments["mu11"] ** 2) / count
     # The hull of the squares is that of their centres, grown by half a cell on every side.
-    hull_area = cv2.contourArea(cv2.convexHull(cv2.findNonZero(inside))) + rows + columns - 1
+    hull_area = cv2.contourArea(cv2.convexHull(contour)) + rows + columns - 1
     return Lesion(
         class_id=int(np.bincount(ids).argmax()),
         area_px=CellMask(cells=inside, box_xyxy=box, cell_px=cell).area_px(1),

@@ -46,6 +46,14 @@ def test_sixty_small_leaves_in_a_big_photo_are_each_found_once_in_reading_order(
     assert sum(leaf.main for leaf in leaves) == 1
 
 
+def test_a_faint_scrap_is_no_leaf_but_a_clear_one_is():
+    photo = draw_leaf(canvas(1200, 800), (450, 400), (400, 250))
+    draw_leaf(photo, (1050, 150), (65, 45))
+    cv2.ellipse(photo, ((1050, 650), (130, 90), 0), (0, 138, 0), -1)
+    leaves = colour_cascade(*PLAIN)(photo).leaves
+    assert sorted(leaf.box_xyxy[1] for leaf in leaves) == approx([105, 150], abs=8)
+
+
 def test_a_long_thin_leaf_keeps_its_small_lesions():
     photo = draw_leaf(canvas(4000, 3000), (2000, 1500), (2100, 45), 30)
     for step in range(-4, 5):
