@@ -1,6 +1,5 @@
 """The model folder: a manifest, and the files that it names by their hashes."""
 
-import hashlib
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -11,9 +10,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.files import write_whole
+from mm_leafdisease.files import digest, write_whole
 from mm_leafdisease.imaging.views import Sizing
 from mm_leafdisease.stored import parse_stored
+from mm_leafdisease.structures import FIRST_LESION, IGNORE
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -48,12 +48,13 @@ class StageSpec(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     recipe: str | None = None
-    lesion_classes: Annotated[tuple[str, ...], Field(max_length=250)] = ()
+    lesion_classes: Annotated[tuple[str, ...], Field(max_length=IGNORE - FIRST_LESION)] = ()
     diseases: tuple[str, ...] = ()
     stages: Annotated[dict[StageName, StageSpec], Field(min_length=1)]
     colour: bool = True  # whether the training photos had any
     norms: FileName | None = None  # what the training leaves looked like
     training: dict[str, Any] = {}  # for the reader: seed, photo counts, scores
+    learnt_from: list[str] = []  # the `photo_digest` of each training photo
 
     @property
     def files(self) -> list[str]:
@@ -63,7 +64,7 @@ class Manifest(BaseModel):
 
 def file_name(stem: str, suffix: str, content: bytes) -> str:
     """A name that changes with the content, so a new model never writes over an old one's file."""
-    return f"{stem}-{_digest(content)}{suffix}"
+    return f"{stem}-{digest(content)}{suffix}"
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Bundle:
 
     def read(self, name: str) -> bytes:
         content = _read(self.root / name)
-        if _digest(content) not in name:
+        if digest(content) not in name:
             raise InputError(f"{self.root / name} is damaged: copy the model folder again.")
         return content
 
@@ -95,9 +96,10 @@ def open_bundle(model: str | Path) -> Bundle:
     for name in manifest.files:
         if not (root / name).is_file():
             raise InputError(f"{model} is damaged ({name} is missing): copy the folder again.")
-    # The hash leaves out `training`, so that it changes only when the answers can.
-    digest = _digest(manifest.model_dump_json(exclude={"training"}, exclude_defaults=True).encode())
-    return Bundle(root, manifest, f"{path.resolve().name.removesuffix('.zip')}@{digest[:8]}")
+    # The hash leaves out the model's history, so that it changes only when the answers can.
+    settings = manifest.model_dump_json(exclude={"training", "learnt_from"}, exclude_defaults=True)
+    name = path.resolve().name.removesuffix(".zip")
+    return Bundle(root, manifest, f"{name}@{digest(settings.encode())[:8]}")
 
 
 def claim_model_folder(folder: Path, *, overwrite: bool) -> None:
@@ -149,7 +151,3 @@ def _read(path: Path | zipfile.Path) -> bytes:
         return path.read_bytes()
     except (zipfile.BadZipFile, zlib.error):
         raise InputError(f"{path} is damaged: copy the zip file again.") from None
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mm_leafdisease.apis.inferencer import CascadeInferencer
+from mm_leafdisease.apis.prepare import read_prepared
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.evaluation import robustness as stress
 from mm_leafdisease.evaluation.examples import labelled_result, worst_photos
@@ -12,8 +13,8 @@ from mm_leafdisease.evaluation.ratings import TABLE_SUFFIXES, compare_ratings, r
 from mm_leafdisease.evaluation.records import PhotoRecord
 from mm_leafdisease.evaluation.scoring import Metrics, compare_photos, score, severity_pairs
 from mm_leafdisease.files import Paths, as_paths, write_whole
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.dataset import is_dataset, read_dataset
+from mm_leafdisease.imaging.find import is_dataset
+from mm_leafdisease.imaging.photo import open_photo, photo_digest
 from mm_leafdisease.labels.read import read_labels
 from mm_leafdisease.labels.truth import LabelSet
 from mm_leafdisease.progress import console, map_in_threads
@@ -48,7 +49,9 @@ def evaluate(
     default the table's own), and `leaves` ("main" or "all") says what a photo's severity is of.
     """
     paths, out = as_paths(labels), Path(out)
-    is_table = any(path.suffix.lower() in TABLE_SUFFIXES for path in paths)
+    suffixes = {path.suffix.lower() for path in paths}
+    is_yolo = suffixes == {".txt"} and len(paths) > 1
+    is_table = not is_yolo and not suffixes.isdisjoint(TABLE_SUFFIXES)
     check_leaf_choice(leaves)
     if is_table and (len(paths) > 1 or robustness or classes):
         raise InputError(
@@ -71,12 +74,14 @@ def evaluate(
         rated = read_ratings(paths[0], Path(photos or paths[0].parent))
         records = compare_ratings(cascade, rated, leaves=leaves)
     else:
-        truth = _read_truth(paths, classes, cascade.lesion_classes)
+        truth = _read_truth(paths, classes, cascade)
         records = compare_photos(cascade, truth)
     if all(record.error for record in records):
         raise InputError(f"No photo could be scored. The first: {records[0].error}")
 
-    metrics = score(records) | {"model": cascade.name, "labels": list(map(str, paths))}
+    metrics = score(records)
+    metrics["failed_photos"].update(truth.failed if truth else {})
+    metrics.update(model=cascade.name, labels=list(map(str, paths)))
     metrics["warnings"] = _warnings(cascade, truth, records)
     for warning in metrics["warnings"]:
         console.print(warning)
@@ -87,20 +92,28 @@ def evaluate(
     return metrics
 
 
-def _read_truth(paths: list[Path], classes: str | None, model_classes: Sequence[str]) -> LabelSet:
+def _read_truth(paths: list[Path], classes: str | None, cascade: CascadeInferencer) -> LabelSet:
     if len(paths) == 1 and is_dataset(paths[0]):
-        if not (held_out := read_dataset(paths[0])["val"]).photos:
+        if not (held_out := read_prepared(paths[0], classes)["val"]).photos:
             raise InputError(f"{paths[0]} has no val photos. Prepare it again with --val.")
         console.print(f"{paths[0]} is a prepared dataset, so only its val photos are scored.")
         return held_out
-    return read_labels(paths, classes, lesion_classes=model_classes)
+    return read_labels(
+        paths, classes, lesion_classes=cascade.lesion_classes, diseases=cascade.diseases
+    )
 
 
 def _warnings(
     cascade: CascadeInferencer, truth: LabelSet | None, records: Sequence[PhotoRecord]
 ) -> list[str]:
-    """Reasons for low or empty scores that are no fault of the model."""
+    """Reasons why the scores say less of the model than they seem to."""
     warnings = []
+    scored = [record for record in records if not record.error]
+    if seen := [r.name for r in scored if photo_digest(r.path) in cascade.learnt_from]:
+        warnings.append(
+            f"These scores are too kind: the model was fitted on {len(seen)} of the "
+            f"{len(scored)} photos, such as {seen[0]}. Score on photos that it never saw."
+        )
     leaves = [leaf for record in records for leaf in record.leaves]
     true_classes = truth.lesion_classes if truth and cascade.lesion_classes else ()
     for kind, labelled, known in (

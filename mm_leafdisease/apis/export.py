@@ -7,6 +7,7 @@ from mm_leafdisease.apis.inferencer import Checkpoint
 from mm_leafdisease.bundle import StageName, claim_model_folder
 from mm_leafdisease.files import Paths, as_paths
 from mm_leafdisease.imaging.find import find_photos
+from mm_leafdisease.imaging.photo import photo_digest
 
 
 def export(
@@ -36,5 +37,7 @@ def export(
         "lesions": lesions,
         "classifier": classifier,
     }
-    finish(load_checkpoints(given), paths).write(Path(out))
+    model = finish(load_checkpoints(given), paths)
+    model.cascade.manifest.learnt_from = sorted(set(map(photo_digest, paths)))
+    model.write(Path(out))
     return Path(out)

@@ -16,6 +16,7 @@ from mm_leafdisease.files import Paths, as_paths
 from mm_leafdisease.fitting.recipes import recipe_named, stages_to_train, syllabus
 from mm_leafdisease.fitting.workspace import close_workspace, has_progress, open_workspace
 from mm_leafdisease.imaging.find import find_photos
+from mm_leafdisease.imaging.photo import photo_digest
 from mm_leafdisease.labels.read import read_labels
 from mm_leafdisease.labels.split import folds as split_in_folds
 from mm_leafdisease.labels.split import overlap
@@ -28,7 +29,8 @@ class FitResult:
     metrics: dict[str, Any]  # as in metrics.json, on photos that training never saw
     steps: dict[StageName, int]
     skipped_steps: int  # to end on time, on a machine that turned slow
-    seen_in_training: list[str]  # scored photos that have a twin among the training photos
+    seen_in_training: list[str]  # scored photos that this fit, or `start_from`, learnt from too
+    failed: dict[str, str]  # why a file was left out, by path
 
 
 def fit(
@@ -66,14 +68,17 @@ def fit(
     if minutes is None and steps is None:
         minutes = chosen.minutes
 
+    learnt = set(earlier.manifest.learnt_from if earlier else ())
     if folds:
         train = read_labels(as_paths(labels), classes)
-        rounds = [*split_in_folds(train, folds, seed), (train, None)]
+        rounds = [*split_in_folds(train, folds, seed, learnt), (train, None)]
         splits, twins = {"train": train}, []
     else:
-        splits = read_splits(as_paths(labels), as_paths(val), classes, seed)
+        splits = read_splits(as_paths(labels), as_paths(val), classes, seed, learnt)
         train, rounds = splits["train"], [(splits["train"], splits["val"])]
         twins = list(overlap(train, splits["val"])) if val else []
+    held_out = [photo for _, scored in rounds if scored and learnt for photo in scored.photos]
+    twins += [p.name for p in held_out if photo_digest(p.path) in learnt and p.name not in twins]
     stages = stages_to_train(chosen, train)
     console.print(syllabus(chosen, stages, train))
     step_counts = _steps_by_stage(steps, stages)
@@ -117,10 +122,12 @@ def fit(
     manifest.recipe = recipe
     numbers = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
     manifest.training = {**settings, "photos": len(train.photos), "scores": numbers}
+    manifest.learnt_from = sorted(learnt | {photo_digest(photo.path) for photo in train.photos})
     model.write(out)
     close_workspace(out)
     trained_steps = {name: spec.steps or 0 for name, spec in manifest.stages.items()}
-    return FitResult(out, metrics, trained_steps, sum(training.skipped_steps), twins)
+    failed = {path: why for part in splits.values() for path, why in part.failed.items()}
+    return FitResult(out, metrics, trained_steps, sum(training.skipped_steps), twins, failed)
 
 
 def _check_options(minutes: float | None, steps: object, folds: int | None, val: Paths) -> None:

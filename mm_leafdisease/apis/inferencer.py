@@ -72,6 +72,7 @@ class CascadeInferencer:
         self.name = name
         self.lesion_classes = cascade.manifest.lesion_classes
         self.diseases = cascade.manifest.diseases
+        self.learnt_from = frozenset(cascade.manifest.learnt_from)
         self.stages: set[str] = set(cascade.networks)
         if "lesions" in self.stages and cascade.networks["lesions"].spec.knows_outline:
             self.stages.add("outline")

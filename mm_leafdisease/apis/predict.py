@@ -17,7 +17,7 @@ from mm_leafdisease.results.journal import Entry, Mark, Status, stamp_of
 from mm_leafdisease.results.report import REPORT_HTML, Report
 from mm_leafdisease.results.settings import Settings, parse_outputs, parse_px_per_mm
 from mm_leafdisease.results.shares import find_share
-from mm_leafdisease.results.tables import flags_of, measure_rows, write_tables
+from mm_leafdisease.results.tables import flags_of, measure_rows
 from mm_leafdisease.severity.scales import parse_scale
 from mm_leafdisease.structures import PhotoResult
 
@@ -101,7 +101,7 @@ def predict(
         marks = folder.marks(part)
         waiting = len(found) - len(marks)
         if not waiting:
-            write_tables(out, marks, settings)
+            folder.write_tables(marks)
             if report:
                 report.write(out, marks)
     except OSError as error:

@@ -1,16 +1,19 @@
 """Labels in, a dataset folder for the stock MM tools out."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.files import Paths, as_paths
-from mm_leafdisease.labels.dataset import INDEX, is_dataset, read_dataset, read_index
+from mm_leafdisease.imaging.find import DATASET_INDEX, is_dataset
+from mm_leafdisease.labels.dataset import read_dataset, read_index
 from mm_leafdisease.labels.dataset_writer import write_dataset
 from mm_leafdisease.labels.read import read_labels
 from mm_leafdisease.labels.split import split
 from mm_leafdisease.labels.truth import LabelSet
+from mm_leafdisease.progress import console
 
 STAGING = ".preparing"
 
@@ -41,7 +44,7 @@ def prepare(
     written = write_dataset(splits, staging)
     if is_dataset(out):
         earlier = set(read_index(out).files)
-        (out / INDEX).unlink()
+        (out / DATASET_INDEX).unlink()
         for path in list(out.rglob("*")):
             if path.relative_to(out).as_posix() in earlier:
                 path.unlink()
@@ -49,20 +52,34 @@ def prepare(
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(out / name)
     shutil.rmtree(staging)
-    return read_dataset(out)
+    return {
+        name: replace(part, failed=splits[name].failed) for name, part in read_dataset(out).items()
+    }
+
+
+def read_prepared(folder: Path, classes: str | None) -> dict[str, LabelSet]:
+    if classes:
+        console.print(f"{folder} keeps the classes that it was prepared with: --classes is unused.")
+    return read_dataset(folder)
 
 
 def read_splits(
-    labels: Sequence[Path], val: Sequence[Path], classes: str | None, seed: int
+    labels: Sequence[Path],
+    val: Sequence[Path],
+    classes: str | None,
+    seed: int,
+    learnt: Collection[str] = (),
 ) -> dict[str, LabelSet]:
     """Training and validation labels: as given, as prepared, or else split by the seed."""
     if len(labels) == 1 and is_dataset(labels[0]) and not val:
-        return read_dataset(labels[0])
+        return read_prepared(labels[0], classes)
     everything = read_labels(labels, classes)
     if val:
-        held_out = read_labels(val, classes, lesion_classes=everything.lesion_classes)
+        held_out = read_labels(
+            val, classes, lesion_classes=everything.lesion_classes, diseases=everything.diseases
+        )
         return {"train": everything, "val": held_out}
-    train, held_out = split(everything, seed=seed)
+    train, held_out = split(everything, seed=seed, learnt=learnt)
     if not held_out.photos:
         raise InputError(
             f"{labels[0]}: there is one photo or group, so none can be held out to score on. "

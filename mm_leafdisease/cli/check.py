@@ -1,11 +1,11 @@
 """`leafdisease check`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mm_leafdisease.cli.exit_status import NOTHING_DONE, SOME_FAILED
 from mm_leafdisease.cli.options import Classes, Overwrite
 
 
@@ -19,6 +19,5 @@ def check(
     from mm_leafdisease.apis.check import check as run
 
     result = run(labels, classes=classes, out=out, overwrite=overwrite)
-    encoding = sys.stdout.encoding  # of a pipe on Windows, it lacks most scripts
-    typer.echo(result.account.encode(encoding, "backslashreplace").decode(encoding))
-    raise typer.Exit(2 if not result.usable else 1 if result.left_out else 0)
+    typer.echo(result.account)
+    raise typer.Exit(NOTHING_DONE if not result.usable else SOME_FAILED if result.left_out else 0)

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
+from mm_leafdisease.cli.exit_status import SOME_FAILED
 from mm_leafdisease.cli.options import Classes, Model, Overwrite
-
-SOME_FAILED = 1
 
 
 def evaluate(

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from mm_leafdisease.cli.exit_status import SOME_FAILED
 from mm_leafdisease.cli.options import Classes, Labels, Overwrite, Seed, Val
 from mm_leafdisease.errors import InputError
 
@@ -64,12 +65,20 @@ def fit(
     if twins := result.seen_in_training:
         typer.echo(
             f"These scores are too kind: {len(twins)} of the scored photos overlap the training "
-            f"photos, such as {twins[0]}. `leafdisease check` on both folders lists them."
+            f"photos, such as {twins[0]}. "
+            + (
+                "Those of --from count too: give new photos as --val."
+                if start_from
+                else "`leafdisease check` on both folders lists them."
+            )
         )
     counts = ",".join(f"{name}={count}" for name, count in result.steps.items())
     typer.echo(f"Wrote {out}. To repeat the training: --steps {counts} --seed {seed}")
     if result.skipped_steps:
         typer.echo(f"The machine slowed, so {result.skipped_steps} of those steps were skipped.")
+    if result.failed:
+        typer.echo(f"{len(result.failed)} files were left out; `leafdisease check` lists them.")
+        raise typer.Exit(SOME_FAILED)
 
 
 def _parse_steps(text: str) -> int | dict[str, int]:

@@ -8,17 +8,17 @@ from typing import Any
 
 import typer
 
+from mm_leafdisease.allocator import keep_freed_memory
 from mm_leafdisease.cli.check import check
 from mm_leafdisease.cli.demo import demo
 from mm_leafdisease.cli.evaluate import evaluate
+from mm_leafdisease.cli.exit_status import NOTHING_DONE
 from mm_leafdisease.cli.export import export
 from mm_leafdisease.cli.fit import fit
 from mm_leafdisease.cli.predict import predict
 from mm_leafdisease.cli.prepare import prepare
 from mm_leafdisease.cli.summarize import summarize
 from mm_leafdisease.errors import InputError
-
-NOTHING_DONE = 2
 
 app = typer.Typer(
     help="Disease and percent severity of every leaf in a photo.",
@@ -35,6 +35,7 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
         # A name that the console's encoding lacks must not end a finished run in a traceback.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        keep_freed_memory()
         try:
             command(**options)
         except (InputError, OSError) as error:

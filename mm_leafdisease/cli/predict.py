@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from mm_leafdisease.cli.exit_status import NOTHING_DONE, SOME_FAILED
 from mm_leafdisease.cli.options import Model, Overwrite
 
-_SOME_FAILED, _ALL_FAILED = 1, 2
 _ERRORS_SHOWN = 10
 
 
@@ -72,4 +72,4 @@ def predict(
         typer.echo(f"Report: {summary.report}")
     # torchrun would stop the shares that are still at work, so only the last reports failures.
     if failed and not summary.waiting:
-        raise typer.Exit(_ALL_FAILED if failed == summary.photos else _SOME_FAILED)
+        raise typer.Exit(NOTHING_DONE if failed == summary.photos else SOME_FAILED)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from mm_leafdisease.cli.exit_status import SOME_FAILED
 from mm_leafdisease.cli.options import Classes, Labels, Overwrite, Seed, Val
 
 
@@ -22,3 +23,5 @@ def prepare(
     )
     counts = " and ".join(f"{len(part.photos)} {name}" for name, part in splits.items())
     typer.echo(f"Wrote {counts} photos. Train on them with LEAF_DATA={out}")
+    if any(part.failed for part in splits.values()):
+        raise typer.Exit(SOME_FAILED)

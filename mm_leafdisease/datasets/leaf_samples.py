@@ -14,8 +14,8 @@ from torch.utils.data import Dataset
 
 from mm_leafdisease.datasets.leaf_seg_dataset import NO_DISEASE_ID
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import find_photos
-from mm_leafdisease.labels.dataset import INDEX, SPLITS, read_dataset, read_index
+from mm_leafdisease.imaging.find import DATASET_INDEX, find_photos
+from mm_leafdisease.labels.dataset import SPLITS, read_dataset, read_index
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.lesion_samples import LesionPatches
 from mm_leafdisease.scenes.scene_samples import SceneSamples
@@ -117,7 +117,7 @@ class LeafSamples(Dataset):
 
 def stock_of(root: Path, split: str, leaf_side: int) -> Stock:
     """Loaded once for all the stages of a fit."""
-    return _stock(root.resolve(), (root / INDEX).stat().st_mtime_ns, split, leaf_side)
+    return _stock(root.resolve(), (root / DATASET_INDEX).stat().st_mtime_ns, split, leaf_side)
 
 
 @lru_cache(maxsize=2)

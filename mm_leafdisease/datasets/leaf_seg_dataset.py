@@ -10,7 +10,8 @@ from mmseg.datasets import BaseSegDataset
 
 from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.dataset import DatasetIndex, is_dataset, read_index
+from mm_leafdisease.imaging.find import is_dataset
+from mm_leafdisease.labels.dataset import DatasetIndex, read_index
 from mm_leafdisease.progress import map_in_threads
 from mm_leafdisease.report.overlay import lesion_colour
 from mm_leafdisease.structures import FIRST_LESION, HEALTHY

@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from timm.layers import convert_sync_batchnorm
 from torch import distributed, nn
 
+from mm_leafdisease.allocator import keep_freed_memory
 from mm_leafdisease.engine.checkpoint_guard import latest_checkpoint
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.files import replacing
@@ -35,13 +36,14 @@ class LeafRunner(Runner):
         if (cfg.get("train_cfg") or {}).get("type") == "IterBasedTrainLoop":
             cfg.merge_from_dict({"train_cfg.type": "NoReplayTrainLoop"})
         if get_device() == "cpu" and (cfg.get("optim_wrapper") or {}).get("type") == AMP:
-            print_log("--amp needs a GPU. Training in float32.", "current")
+            print_log("--amp needs a GPU, and is ignored.", "current")
             cfg.optim_wrapper = {
                 key: value for key, value in cfg.optim_wrapper.items() if key not in AMP_OPTIONS
             } | {"type": "OptimWrapper"}
         return super().from_cfg(cfg)
 
     def setup_env(self, env_cfg: dict) -> None:
+        keep_freed_memory()
         if self.launcher == "pytorch" and get_device() == "cpu" and not is_distributed():
             distributed.init_process_group("gloo")  # Upstream would select a CUDA device first.
         super().setup_env(env_cfg)

@@ -11,7 +11,8 @@ from mmengine.config import Config
 
 from mm_leafdisease.bundle import StageName, StageSpec, View
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.dataset import INDEX, DatasetIndex
+from mm_leafdisease.imaging.find import DATASET_INDEX
+from mm_leafdisease.labels.dataset import DatasetIndex
 from mm_leafdisease.plugin import config_path
 
 VIEWS: dict[str, View] = {"outlines": "photo", "lesions": "cutout", "crops": "box"}
@@ -27,7 +28,7 @@ def shipped_config(name: str, lesion_classes: Sequence[str], diseases: Sequence[
     """A shipped config with a head for these classes, where there is no dataset."""
     index = DatasetIndex(lesion_classes=tuple(lesion_classes), diseases=tuple(diseases), photos=())
     with TemporaryDirectory() as folder:
-        Path(folder, INDEX).write_text(index.model_dump_json(), encoding="utf-8")
+        Path(folder, DATASET_INDEX).write_text(index.model_dump_json(), encoding="utf-8")
         return config_for(name, Path(folder))
 
 

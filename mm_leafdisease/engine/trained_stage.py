@@ -36,7 +36,8 @@ class TrainedStage:
     diseases: tuple[str, ...] = ()
 
     def weights(self) -> bytes:
-        return weights_of(self.network.model)
+        """For the model folder. Kernels in half precision halve its size."""
+        return weights_of(self.network.model, kernel_type=torch.float16)
 
     def in_torch(self, device: str = "cpu") -> Stage:
         on_gpu = device.startswith("cuda")
@@ -52,9 +53,12 @@ class TrainedStage:
         return Stage(self.spec, run, GPU_BATCH if on_gpu else 1)
 
 
-def weights_of(model: torch.nn.Module) -> bytes:
+def weights_of(model: torch.nn.Module, kernel_type: torch.dtype = torch.float32) -> bytes:
     return safetensors.torch.save(
-        {name: values.cpu().contiguous() for name, values in model.state_dict().items()}
+        {
+            name: (values.to(kernel_type) if values.ndim == 4 else values).cpu().contiguous()
+            for name, values in model.state_dict().items()
+        }
     )
 
 

@@ -10,7 +10,7 @@ from mm_leafdisease.evaluation.compare import main_leaf, record_of
 from mm_leafdisease.evaluation.records import Cascade, LeafRecord, PhotoRecord
 from mm_leafdisease.imaging.find import find_photos
 from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.names import name_key
+from mm_leafdisease.labels.diseases import DiseaseNames
 from mm_leafdisease.labels.photo_names import PhotoNames, tidy_path
 from mm_leafdisease.labels.table import Row, read_table
 from mm_leafdisease.progress import console, map_in_threads, track
@@ -72,7 +72,7 @@ def compare_ratings(
     cascade: Cascade, photos: Sequence[RatedPhoto], *, leaves: str | None
 ) -> list[PhotoRecord]:
     """One record a photo. `leaves` says what a whole photo's rating is of, if it holds several."""
-    spellings = {name_key(disease): disease for disease in cascade.diseases}
+    names = DiseaseNames(cascade.diseases)
 
     def record(rated: RatedPhoto) -> PhotoRecord:
         try:
@@ -83,12 +83,11 @@ def compare_ratings(
             raise choice_needed(rated.name, len(result.leaves))
         records = []
         for rating in rated.ratings:
-            disease = rating.disease and spellings.get(name_key(rating.disease), rating.disease)
             records.append(
                 replace(
                     _rated_leaf(result, rating.leaf, leaves),
                     true_severity_pct=rating.severity_pct,
-                    true_disease=disease if spellings else None,
+                    true_disease=names.spelt(rating.disease) if cascade.diseases else None,
                 )
             )
         flags = tuple(leaf.flags for leaf in result.leaves)
@@ -108,8 +107,7 @@ def _rating(row: Row) -> Rating | None:
     if leaf is not None and (leaf < 1 or not leaf.is_integer()):
         raise InputError(f"{row.where}: leaf is {leaf:g}. Number leaves from 1, as on overlays.")
     number = None if leaf is None else int(leaf)
-    disease = None if row["disease"] in ("", "NA") else row["disease"]
-    return Rating(leaf=number, severity_pct=severity, disease=disease)
+    return Rating(leaf=number, severity_pct=severity, disease=row.text("disease"))
 
 
 def _rated_leaf(result: PhotoResult, number: int | None, leaves: str | None) -> LeafRecord:

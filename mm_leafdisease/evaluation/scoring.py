@@ -97,7 +97,7 @@ def headline(metrics: Mapping[str, Any]) -> str:
         if known:
             lines.append(f"  {title + ':':<10}{', '.join(known)}")
     if metrics["failed_photos"]:
-        lines.append(f"  Not scored, because unreadable: {len(metrics['failed_photos'])} photos")
+        lines.append(f"  Not scored, because unusable: {len(metrics['failed_photos'])} files")
     return "\n".join(lines)
 
 

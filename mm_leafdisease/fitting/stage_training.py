@@ -28,7 +28,6 @@ from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.engine.trained_stage import weights_of
 from mm_leafdisease.files import write_whole
-from mm_leafdisease.fitting.allocator import keep_freed_memory
 from mm_leafdisease.progress import progress_bar, usable_cores
 
 Weights = Mapping[str, torch.Tensor]
@@ -92,7 +91,6 @@ class StageJob:
     def _runner(
         self, folder: Path, steps: int, hook: Hook, checkpoint_interval: int
     ) -> Iterator[Runner]:
-        keep_freed_memory()
         cfg = deepcopy(self.cfg)
         set_steps(cfg, steps)
         cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None, work_dir=str(folder))

@@ -9,26 +9,24 @@ from mm_leafdisease.imaging.photo import PHOTO_SUFFIXES, UNREAD_SUFFIXES
 from mm_leafdisease.progress import console
 
 CONTACT_SHEET = "contact_sheet.jpg"  # `check` often leaves it among the photos
+DATASET_INDEX = "dataset.json"
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _RESULT_TABLES = ("leaves.csv", "photos.csv")
 
 
-def find_photos(
-    paths: Iterable[str | Path], *, skip: Iterable[str | Path] = ()
-) -> list[tuple[str, Path]]:
+def find_photos(paths: Iterable[str | Path]) -> list[tuple[str, Path]]:
     """(name, path) of each file given and each photo under each folder given, sorted by name.
 
     A name is the path under the folder given. If two would be equal, all names start from the
     folder that the inputs have in common.
     """
-    skipped = tuple(skip)
     found: dict[str, tuple[str, Path]] = {}
     roots = []
     for given in map(Path, paths):
         is_folder = given.is_dir()
         root = given if is_folder else given.parent
         roots.append(absolute(root))
-        for path in find_files(given, skip=skipped):
+        for path in find_files(given):
             if is_photo(path) or not is_folder:
                 found.setdefault(str(absolute(path)), (name_under(root, path), path))
     if len({name for name, _ in found.values()}) == len(found):
@@ -37,10 +35,10 @@ def find_photos(
     return sorted((name_under(common, absolute(path)), path) for _, path in found.values())
 
 
-def find_files(given: Path, *, skip: Iterable[str | Path] = ()) -> Iterator[Path]:
-    """`given` if it is a file, or else the files under it, less hidden ones and our results."""
+def find_files(given: Path) -> Iterator[Path]:
+    """`given` if it is a file, or else the files under it, less hidden ones and what we wrote."""
     if given.is_dir():
-        yield from _walk(given, {Path(folder).resolve() for folder in skip} | {given.resolve()})
+        yield from _walk(given, {given.resolve()})
     elif given.exists():
         yield given
     else:
@@ -51,6 +49,14 @@ def is_photo(path: Path) -> bool:
     """Whether the name is a photo's. Kinds that we cannot open count, so that they get reported."""
     suffix = path.suffix.lower()
     return suffix in PHOTO_SUFFIXES or suffix in UNREAD_SUFFIXES
+
+
+def is_dataset(folder: Path) -> bool:
+    """Whether `prepare` wrote it. A user's COCO file may well be called dataset.json too."""
+    if not (folder / DATASET_INDEX).is_file():
+        return False
+    with (folder / DATASET_INDEX).open("rb") as index:
+        return b'"format"' in index.read(16) or (folder / "crops").is_dir()
 
 
 def absolute(path: Path) -> Path:
@@ -84,5 +90,7 @@ def _walk(folder: Path, closed: set[Path]) -> Iterator[Path]:
             continue
         elif all((path / table).exists() for table in _RESULT_TABLES):
             console.print(f"{path}: holds results of an earlier run, so it is not searched.")
+        elif is_dataset(path):
+            console.print(f"{path}: holds a prepared dataset, so it is not searched.")
         else:
             yield from _walk(path, closed | {real})

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.files import digest
 from mm_leafdisease.structures import Pixels
 
 MAX_PIXELS = 300_000_000
@@ -85,7 +86,7 @@ class Photo:
         if self._jpeg_scan_start is None:
             with opened_image(self.path) as image:
                 return _as_bgr(image, self.path)
-        content = _embedded(self.path) or self.path.read_bytes()
+        content = _content(self.path)
         pixels = None
         if content.rfind(_JPEG_END, self._jpeg_scan_start) >= 0:
             flags = _JPEG_FLAGS[shrink] | cv2.IMREAD_IGNORE_ORIENTATION
@@ -105,6 +106,11 @@ def open_photo(source: str | Path | Pixels) -> Photo:
             "Pass a photo as (height, width, 3) uint8 in BGR order."
         )
     return Photo(np.ascontiguousarray(source))
+
+
+def photo_digest(path: Path) -> str:
+    """Tells a photo wherever it lies and whatever it is called, inside a LabelMe file too."""
+    return digest(_content(path))
 
 
 @contextmanager
@@ -160,6 +166,10 @@ def turned(stored: NDArray, orientation: int) -> NDArray:
 
 def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if orientation >= 5 else size
+
+
+def _content(path: Path) -> bytes:
+    return _embedded(path) or path.read_bytes()
 
 
 def _embedded(path: Path) -> bytes | None:

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BaseModel, StringConstraints
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.imaging.find import DATASET_INDEX, is_dataset
 from mm_leafdisease.imaging.photo import opened_image
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
 from mm_leafdisease.stored import parse_stored
 from mm_leafdisease.structures import BACKGROUND, IGNORE
 
-INDEX = "dataset.json"
 FORMAT = 1
 SPLITS = ("train", "val")
 
@@ -52,17 +52,15 @@ class DatasetIndex(BaseModel):
     files: tuple[str, ...] = ()  # all that was written, so that only those are ever replaced
 
 
-def is_dataset(folder: Path) -> bool:
-    return (folder / INDEX).is_file()
-
-
 def read_index(folder: Path) -> DatasetIndex:
     if not is_dataset(folder):
         raise InputError(
             f"{folder} is not a dataset folder. Make one with "
             f"`leafdisease prepare LABELS --out {folder}`, or point LEAF_DATA at one."
         )
-    return parse_stored(DatasetIndex, (folder / INDEX).read_bytes(), folder / INDEX, FORMAT)
+    return parse_stored(
+        DatasetIndex, (folder / DATASET_INDEX).read_bytes(), folder / DATASET_INDEX, FORMAT
+    )
 
 
 def read_dataset(folder: Path) -> dict[str, LabelSet]:

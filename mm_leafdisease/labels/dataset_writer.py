@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.files import write_whole
+from mm_leafdisease.imaging.find import DATASET_INDEX
 from mm_leafdisease.imaging.views import Sizing, blank
-from mm_leafdisease.labels.dataset import INDEX, SPLITS, DatasetIndex, StoredPhoto
+from mm_leafdisease.labels.dataset import SPLITS, DatasetIndex, StoredPhoto
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.labels.views import PhotoViews
 from mm_leafdisease.progress import map_in_threads, track
@@ -37,8 +38,8 @@ def write_dataset(splits: Mapping[str, LabelSet], folder: Path, *, views: bool =
         photos=stored,
         files=tuple(sorted(writer.files)),
     )
-    write_whole(folder / INDEX, index.model_dump_json())
-    return [*index.files, INDEX]
+    write_whole(folder / DATASET_INDEX, index.model_dump_json())
+    return [*index.files, DATASET_INDEX]
 
 
 class _Writer:

@@ -18,14 +18,21 @@ _REMARKS = {*map(name_key, Flag), "ignore", "difficult", "occluded", "truncated"
 
 
 class DiseaseNames:
-    """One spelling for each disease: its lesion class's, or else the first, in lower case."""
+    """One spelling for each disease: the last that is `known`, or else the first, in lower case."""
 
-    def __init__(self, lesion_classes: Sequence[str]) -> None:
-        self._spellings = {name_key(name): name for name in lesion_classes}
+    def __init__(self, known: Iterable[str]) -> None:
+        self._spellings = {name_key(name): name for name in known}
+
+    def spelt(self, name: str | None) -> str | None:
+        return name and self._spellings.setdefault(name_key(name), folded(name))
+
+    def respelt(self, photo: LabelledPhoto) -> LabelledPhoto:
+        leaves = tuple(replace(leaf, disease=self.spelt(leaf.disease)) for leaf in photo.leaves)
+        return replace(photo, leaves=leaves, disease=self.spelt(photo.disease))
 
     def distinct(self, names: Iterable[str]) -> list[str]:
         diseases = (name for name in names if name_key(name) not in _REMARKS)
-        return sorted({self._spellings.setdefault(name_key(n), folded(n)) for n in diseases})
+        return sorted(set(filter(None, map(self.spelt, diseases))))
 
 
 def with_photo_name_on_leaves(photo: LabelledPhoto) -> LabelledPhoto:

@@ -15,7 +15,6 @@ from mm_leafdisease.labels.table import Row, read_table
 
 _COLUMNS = {"diseases": ("photo", "disease"), "groups": ("photo",)}
 _GROUP_COLUMNS = ("group", "plot", "plant")  # widest first: plant 1 occurs in every plot
-_NOT_KNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "unknown"}
 
 
 @dataclass
@@ -57,8 +56,7 @@ def _enter(
             if group := _group(row):
                 typed.groups.setdefault(photo, []).append(group)
             if kind == "diseases":
-                known = folded(row["disease"]) not in _NOT_KNOWN
-                typed.diseases.setdefault(photo, []).extend([row["disease"]] if known else [])
+                typed.diseases.setdefault(photo, []).extend(filter(None, [row.text("disease")]))
 
 
 def _tables(folder: LabelFolder, annotations: Sequence[Annotation]) -> Iterator[Path]:
@@ -82,5 +80,5 @@ def _photos_covered(table: Path, annotations: Sequence[Annotation]) -> dict[str,
 
 
 def _group(row: Row) -> str:
-    filled = (column for column in _GROUP_COLUMNS if folded(row[column]) not in _NOT_KNOWN)
+    filled = filter(row.text, _GROUP_COLUMNS)
     return next((f"{column} {folded(row[column])}" for column in filled), "")

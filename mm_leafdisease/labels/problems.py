@@ -104,6 +104,11 @@ class Kind(Enum):
         self.level = level
         self.heading = heading
 
+    @property
+    def is_failure(self) -> bool:
+        """Whether a photo that was given, with its labels, could not be used."""
+        return self.level is Level.LEFT_OUT and self is not Kind.NO_PHOTO
+
 
 @dataclass(frozen=True)
 class Problem:

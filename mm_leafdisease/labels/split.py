@@ -6,21 +6,28 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.imaging.photo import photo_digest
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.labels.twins import find_twins
 
 _Group = list[LabelledPhoto]
 
 
-def split(labels: LabelSet, *, val_share: float = 0.15, seed: int = 0) -> tuple[LabelSet, LabelSet]:
+def split(
+    labels: LabelSet, *, val_share: float = 0.15, seed: int = 0, learnt: Collection[str] = ()
+) -> tuple[LabelSet, LabelSet]:
     """(train, val), with about `val_share` of each set and disease held out.
 
     Training keeps at least one group of each. Val is empty only if `val_share` is 0 or all the
-    photos are one group.
+    photos are one group. Photos whose digest is in `learnt` stay in training, if two groups of
+    others remain.
     """
     if not 0 <= val_share < 1:
         raise InputError(f"The share to hold out is {val_share}. Give one from 0 to under 1.")
-    strata = _strata(labels, seed)
+    unseen = _unseen(labels, learnt, least_groups=2)
+    if len(unseen.photos) < len(labels.photos):  # at least half of the new ones must teach
+        val_share = min(val_share * len(labels.photos) / len(unseen.photos), 0.5)
+    strata = _strata(unseen, seed)
     held_out: list[_Group] = []
     due = 0.0
     for groups in strata:
@@ -36,9 +43,12 @@ def split(labels: LabelSet, *, val_share: float = 0.15, seed: int = 0) -> tuple[
     return _sides(labels, {group[0].group for group in held_out})
 
 
-def folds(labels: LabelSet, k: int, seed: int = 0) -> list[tuple[LabelSet, LabelSet]]:
-    """`k` pairs of (train, val), in which each photo is in val once."""
-    groups = [group for stratum in _strata(labels, seed) for group in stratum]
+def folds(
+    labels: LabelSet, k: int, seed: int = 0, learnt: Collection[str] = ()
+) -> list[tuple[LabelSet, LabelSet]]:
+    """`k` pairs of (train, val), in which each photo, bar the `learnt`, is in val once."""
+    strata = _strata(_unseen(labels, learnt, least_groups=k), seed)
+    groups = [group for stratum in strata for group in stratum]
     if not 2 <= k <= len(groups):
         raise InputError(
             f"{k} folds cannot be made from {len(groups)} independent photos or groups. "
@@ -54,6 +64,12 @@ def overlap(train: LabelSet, val: LabelSet) -> list[str]:
     """The names of the val photos that have a twin in train."""
     twinned = {index for index, _ in find_twins(val.photos, train.photos)}
     return [val.photos[index].name for index in sorted(twinned)]
+
+
+def _unseen(labels: LabelSet, learnt: Collection[str], least_groups: int) -> LabelSet:
+    seen = {photo.group for photo in labels.photos if learnt and photo_digest(photo.path) in learnt}
+    unseen, _ = _sides(labels, seen)
+    return unseen if len({photo.group for photo in unseen.photos}) >= least_groups else labels
 
 
 def _strata(labels: LabelSet, seed: int) -> list[list[_Group]]:

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import absolute
+from mm_leafdisease.imaging.find import absolute, is_dataset
 from mm_leafdisease.labels.classes import ClassMap
-from mm_leafdisease.labels.dataset import is_dataset, read_dataset
-from mm_leafdisease.labels.diseases import name_conflicts, named_by_lesions
+from mm_leafdisease.labels.dataset import read_dataset
+from mm_leafdisease.labels.diseases import DiseaseNames, name_conflicts, named_by_lesions
 from mm_leafdisease.labels.doubts import likely_typos
 from mm_leafdisease.labels.folder import LabelFolder
 from mm_leafdisease.labels.one_set import SetReading, read_set
@@ -38,7 +38,11 @@ class Survey:
 
 
 def survey_labels(
-    paths: Sequence[Path], classes: str | None = None, *, lesion_classes: Sequence[str] = ()
+    paths: Sequence[Path],
+    classes: str | None = None,
+    *,
+    lesion_classes: Sequence[str] = (),
+    diseases: Sequence[str] = (),
 ) -> Survey:
     """Read everything that can be read. Only a missing path or a bad option raises InputError."""
     class_map = ClassMap(classes, lesion_classes)
@@ -47,21 +51,24 @@ def survey_labels(
     problems = [problem for reading in sets for problem in reading.problems]
     problems += [doubt.problem for doubt in doubts]
     kept = _drop_unused_classes(sets, class_map, len(lesion_classes), problems)
+    names = DiseaseNames([*kept, *diseases])
     for reading in sets:
         if len(kept) > 1 and reading.formats != [_PREPARED]:
             reading.photos = [
                 photo if photo.path in reading.left_unnamed else named_by_lesions(photo, kept)
                 for photo in reading.photos
             ]
+        reading.photos = list(map(names.respelt, reading.photos))
     photos = [photo for reading in sets for photo in reading.photos]
     twins = find_twins(photos)
     problems += [Problem(Kind.TWINS, photos[i].path, f"like {photos[j].path}") for i, j in twins]
     problems += [problem for photo in photos for problem in name_conflicts(photo)]
     problems += likely_typos(_uses_of_names(sets, kept))
-    groups = {path: names for reading in sets for path, names in reading.groups.items()}
+    groups = {path: own for reading in sets for path, own in reading.groups.items()}
     entries = [doubt.entry for doubt in doubts if doubt.entry]
+    failed = {str(problem.path): str(problem) for problem in problems if problem.kind.is_failure}
     return Survey(
-        labels=LabelSet(photos=_grouped(photos, twins, groups), lesion_classes=kept),
+        labels=LabelSet(photos=_grouped(photos, twins, groups), lesion_classes=kept, failed=failed),
         sets=tuple(sets),
         problems=tuple(problems),
         suggested_option=class_map.option_with(entries) if entries else None,

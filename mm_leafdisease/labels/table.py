@@ -13,6 +13,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.names import folded, name_key
 
 _Lines = list[tuple[int, list[str]]]  # the line number and cells of each row
+_NOT_KNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "unknown"}
 _END = "\uffff"  # put after the last line, where only an open quote can draw it into a cell
 
 
@@ -24,10 +25,14 @@ class Row(dict[str, str]):
         self.line = line
         self.where = f"{path}, line {line}"
 
+    def text(self, column: str) -> str | None:
+        """None if the cell is empty, or says that its value is not known."""
+        return None if folded(self[column]) in _NOT_KNOWN else self[column]
+
     def number(self, column: str) -> float | None:
-        """A cell with a decimal point or comma and perhaps a % sign; None if empty or NA."""
+        """A cell with a decimal point or comma and perhaps a % sign; None if not known."""
         text = folded(self[column]).removesuffix("%").strip().replace("−", "-")
-        if text in ("", "na", "n/a", "#n/a", "nan"):
+        if text in _NOT_KNOWN:
             return None
         try:
             value = float(text.replace(",", "."))

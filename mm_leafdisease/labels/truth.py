@@ -1,7 +1,7 @@
 """Labels of any format, once read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +53,7 @@ class LabelledPhoto:
 class LabelSet:
     photos: tuple[LabelledPhoto, ...]
     lesion_classes: tuple[str, ...]  # the names of class ids 2 and up
+    failed: Mapping[str, str] = field(default_factory=dict)  # why a file was left out, by path
 
     @property
     def diseases(self) -> tuple[str, ...]:

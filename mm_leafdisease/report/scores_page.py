@@ -10,6 +10,7 @@ import cv2
 from mm_leafdisease.evaluation.records import PhotoRecord
 from mm_leafdisease.imaging.photo import Photo
 from mm_leafdisease.report.figures import SVG
+from mm_leafdisease.report.leaf_picture import encode_jpeg
 from mm_leafdisease.report.overlay import draw_overlay
 from mm_leafdisease.report.page import data_uri, render
 from mm_leafdisease.structures import PhotoResult
@@ -33,9 +34,7 @@ def draw_example(
     if labelled:
         pictures["Labelled"] = draw_overlay(pixels, labelled)
     pictures["Measured"] = draw_overlay(pixels, measured)
-    quality = cv2.IMWRITE_JPEG_QUALITY, 85
-    encoded = {name: cv2.imencode(".jpg", image, quality)[1] for name, image in pictures.items()}
-    return Example(record, {name: data_uri(jpeg.tobytes()) for name, jpeg in encoded.items()})
+    return Example(record, {name: data_uri(encode_jpeg(each)) for name, each in pictures.items()})
 
 
 def write_scores_page(

@@ -6,20 +6,21 @@ from functools import cache
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.files import PARTIAL_SUFFIX, write_whole
+from mm_leafdisease.files import PARTIAL_SUFFIX, digest, write_whole
 from mm_leafdisease.progress import console
 from mm_leafdisease.results.journal import Journal, Mark, Status, stamp_of
 from mm_leafdisease.results.outputs import OUTPUT_FOLDERS, PhotoOutputs
 from mm_leafdisease.results.report import REPORT_HTML
 from mm_leafdisease.results.settings import Settings
 from mm_leafdisease.results.shares import Share
-from mm_leafdisease.results.tables import LEAVES_CSV, LESIONS_CSV, PHOTOS_CSV
+from mm_leafdisease.results.tables import LEAVES_CSV, LESIONS_CSV, PHOTOS_CSV, write_tables
 
 NamedPhoto = tuple[str, Path]
 
 _FORMAT = 1
 _JOURNAL = ".journal"
 _SETTINGS = Path(_JOURNAL, "settings.json")
+_WRITTEN = Path(_JOURNAL, "tables.json")  # their digests, to tell when they have been edited
 _TABLES = (LEAVES_CSV, LESIONS_CSV, PHOTOS_CSV)
 _OPTIONS = {"save": "--save", "px_per_mm": "pixels per mm", "grade_bounds": "--grades"}
 
@@ -56,6 +57,11 @@ class ResultsFolder:
             raise InputError(
                 f"{self._out} {conflict}. Choose a new --out, or add --overwrite to replace it."
             )
+        if (edited := self._edited_table()) and not (overwrite and share.count == 1):
+            raise InputError(
+                f"{edited} has been edited, and would be written afresh. "
+                "Rename it to keep your changes, or choose a new --out."
+            )
         if earlier and share.count == 1:
             self._remove_partial_files()
             if overwrite:
@@ -77,6 +83,12 @@ class ResultsFolder:
             if (mark := marks.get(name)) and (name in ours or mark.stamp == stamp_of(path))
         ]
 
+    def write_tables(self, marks: Sequence[Mark]) -> None:
+        (self._out / _WRITTEN).unlink(missing_ok=True)  # or a kill here would pass for an edit
+        write_tables(self._out, marks, self._settings)
+        digests = {name: digest((self._out / name).read_bytes()) for name in _TABLES}
+        write_whole(self._out / _WRITTEN, json.dumps(digests))
+
     def outputs(self, name: str) -> PhotoOutputs:
         return PhotoOutputs(self._out, name, self._settings.save)
 
@@ -90,6 +102,14 @@ class ResultsFolder:
                 self.outputs(name).remove()
                 pending.append((name, path))
         return pending
+
+    def _edited_table(self) -> Path | None:
+        try:
+            digests = json.loads((self._out / _WRITTEN).read_bytes())
+        except FileNotFoundError:
+            return None
+        tables = (self._out / name for name in _TABLES if (self._out / name).exists())
+        return next((t for t in tables if digest(t.read_bytes()) != digests[t.name]), None)
 
     def _names_written(self) -> list[str]:
         saved = [REPORT_HTML if name == "report" else name for name in self._settings.save]

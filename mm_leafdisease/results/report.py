@@ -1,14 +1,11 @@
 """report.html: a row for every leaf, and pictures of those most worth a look."""
 
-import random
 import zlib
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from heapq import nlargest
-from itertools import chain, groupby, zip_longest
+from itertools import chain
 from pathlib import Path
 from statistics import fmean, median
 
@@ -19,15 +16,20 @@ from mm_leafdisease.imaging.photo import Photo, open_photo
 from mm_leafdisease.progress import map_in_threads
 from mm_leafdisease.report.leaf_picture import close_up, view_of
 from mm_leafdisease.report.overlay import lesion_colour
+from mm_leafdisease.results.highlights import (
+    ALL_PICTURES_UP_TO,
+    ListedLeaf,
+    leaves_of,
+    to_label_next,
+    worth_a_look,
+)
 from mm_leafdisease.results.journal import Entry, Mark, Row, Status
 from mm_leafdisease.results.settings import Settings
-from mm_leafdisease.results.tables import BOX_COLUMNS, flags_of
+from mm_leafdisease.results.tables import BOX_COLUMNS
 from mm_leafdisease.structures import HEALTHY_BELOW_PCT, Box, CellMask, Flag, PhotoResult
 
 REPORT_HTML = "report.html"
 
-_ALL_PICTURES_UP_TO = 120  # leaves
-_EXTREME, _RANDOM, _FLAGGED, _LABEL_NEXT = 15, 30, 150, 10
 _PICTURE_BYTES = 11_000_000  # a third more on the page
 _LISTED_PHOTOS = 200
 _BANDS_PCT = (0, HEALTHY_BELOW_PCT, 1, 3, 6, 12, 25, 50, 75, 100)
@@ -41,30 +43,8 @@ _FLAG_MEANINGS = {
     Flag.GREYSCALE: "no colour, but the model learnt on colour",
     Flag.NAME_CONFLICT: "the disease's name and the severity disagree",
 }
-# Labels cure these flags. They do not cure a bad photo.
-_TEACHING_FLAGS = {Flag.UNFAMILIAR: 1.0, Flag.NAME_CONFLICT: 0.5, Flag.TOUCHING: 0.25}
 
 Pictures = tuple[bytes, bytes]  # the photo, the overlay
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Leaf:
-    photo: str
-    number: int
-    severity_pct: float | None
-    grade: int | None
-    lesion_count: int | None
-    disease: str | None
-    flags: list[str]
-    uncertainty: float | None
-    mark: Mark
-
-    @property
-    def worth_labelling(self) -> float:
-        # All of a speck may be in doubt, and labelling it would still teach little.
-        size = 1 if self.severity_pct is None else min(self.severity_pct, 1)
-        flagged = sum(weight for flag, weight in _TEACHING_FLAGS.items() if flag in self.flags)
-        return (self.uncertainty or 0) * size + flagged
 
 
 class Report:
@@ -80,7 +60,7 @@ class Report:
         for row, leaf in zip(entry.leaves, result.leaves, strict=True):
             row["mask"] = leaf.classes and _pack(leaf.classes)
         # A small run shows every leaf: draw them now, to save decoding each photo again.
-        if max(len(self._paths), len(self._pictures) + len(entry.leaves)) <= _ALL_PICTURES_UP_TO:
+        if max(len(self._paths), len(self._pictures) + len(entry.leaves)) <= ALL_PICTURES_UP_TO:
             drawn = _draw(photo, entry, range(1, len(entry.leaves) + 1))
             self._pictures |= {(entry.photo, n): pictures for n, pictures in enumerate(drawn, 1)}
 
@@ -90,9 +70,9 @@ class Report:
 
         from mm_leafdisease.report.page import data_uri, render
 
-        leaves = [leaf for mark in marks for leaf in _leaves_of(mark)]
-        label_next = _label_next(leaves)
-        pictures = self._embedded(_worth_a_look(leaves, label_next))
+        leaves = [leaf for mark in marks for leaf in leaves_of(mark)]
+        label_next = to_label_next(leaves)
+        pictures = self._embedded(worth_a_look(leaves, label_next))
         severities = [leaf.severity_pct for leaf in leaves if leaf.severity_pct is not None]
         unmeasured = [mark for mark in marks if mark.status != Status.OK]
         unmeasured.sort(key=lambda mark: mark.status != Status.ERROR)
@@ -122,9 +102,9 @@ class Report:
             },
         )
 
-    def _embedded(self, leaves: Sequence[_Leaf]) -> dict[_Leaf, Pictures]:
+    def _embedded(self, leaves: Sequence[ListedLeaf]) -> dict[ListedLeaf, Pictures]:
         """Pictures of `leaves`, first come first served, until the page is full."""
-        by_photo: dict[Mark, list[_Leaf]] = {}
+        by_photo: dict[Mark, list[ListedLeaf]] = {}
         for leaf in leaves:
             by_photo.setdefault(leaf.mark, []).append(leaf)
         drawn = dict(chain.from_iterable(map_in_threads(self._draw_photo, by_photo.values())))
@@ -136,7 +116,7 @@ class Report:
             embedded[leaf] = drawn[leaf]
         return embedded
 
-    def _draw_photo(self, leaves: Sequence[_Leaf]) -> list[tuple[_Leaf, Pictures]]:
+    def _draw_photo(self, leaves: Sequence[ListedLeaf]) -> list[tuple[ListedLeaf, Pictures]]:
         if all((leaf.photo, leaf.number) in self._pictures for leaf in leaves):
             return [(leaf, self._pictures[leaf.photo, leaf.number]) for leaf in leaves]
         entry = leaves[0].mark.read()
@@ -148,23 +128,7 @@ class Report:
         return list(zip(leaves, drawn, strict=True))
 
 
-def _leaves_of(mark: Mark) -> Iterator[_Leaf]:
-    entry = mark.read()
-    for row in entry.leaves:
-        yield _Leaf(
-            photo=entry.photo,
-            number=row["leaf"],
-            severity_pct=row["severity_pct"],
-            grade=row.get("grade"),
-            lesion_count=row["lesion_count"],
-            disease=row["disease"],
-            flags=flags_of(row),
-            uncertainty=row["uncertainty"],
-            mark=mark,
-        )
-
-
-def _table_row(leaf: _Leaf) -> list[object]:
+def _table_row(leaf: ListedLeaf) -> list[object]:
     severity = None if leaf.severity_pct is None else round(leaf.severity_pct, 2)
     return [
         *(leaf.photo, leaf.number, severity, leaf.grade),
@@ -183,32 +147,6 @@ def _severity_summary(severities: Sequence[float]) -> Row | None:
         "bands": list(zip(_BANDS_PCT, _BANDS_PCT[1:], counts, strict=False)),
         "tallest": max(counts),
     }
-
-
-def _label_next(leaves: Iterable[_Leaf]) -> list[_Leaf]:
-    """The leaf that would teach most in each of the photos that would teach most."""
-    best = (
-        max(group, key=lambda leaf: leaf.worth_labelling)
-        for _, group in groupby(leaves, key=lambda leaf: leaf.photo)
-    )
-    ranked = nlargest(_LABEL_NEXT, best, key=lambda leaf: leaf.worth_labelling)
-    return [leaf for leaf in ranked if leaf.worth_labelling > 0]
-
-
-def _worth_a_look(leaves: Sequence[_Leaf], label_next: Sequence[_Leaf]) -> Sequence[_Leaf]:
-    """Taken in turn from each kind, so that a full page still shows some of every kind."""
-    if len(leaves) <= _ALL_PICTURES_UP_TO:
-        return leaves
-    shuffled = random.Random(0).sample(leaves, len(leaves))
-    measured = [leaf for leaf in leaves if leaf.severity_pct is not None]
-    measured.sort(key=lambda leaf: leaf.severity_pct or 0)
-    kinds = [label_next, measured[::-1][:_EXTREME], measured[:_EXTREME], shuffled[:_RANDOM]]
-    flagged = _in_turn([leaf for leaf in shuffled if flag in leaf.flags] for flag in Flag)
-    return _in_turn([*kinds, flagged[:_FLAGGED]])
-
-
-def _in_turn(kinds: Iterable[Sequence[_Leaf]]) -> list[_Leaf]:
-    return list(dict.fromkeys(leaf for turn in zip_longest(*kinds) for leaf in turn if leaf))
 
 
 def _draw(photo: Photo, entry: Entry, numbers: Iterable[int]) -> list[Pictures]:

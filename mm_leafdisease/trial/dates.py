@@ -23,7 +23,7 @@ def read_when(row: Row, order: str | None) -> When:
     """The row's `date`. `order` is a key of `ORDERS`, for dates that do not show their own."""
     text = row["date"]
     if _DAY_NUMBER.fullmatch(text):
-        return _day_number(row)
+        return _day_number(row, order)
     orders = ["ymd"] if _YEAR_FIRST.match(text) else [order] if order else list(ORDERS)
     readings = {name: day for name in orders if (day := _read_date(text, name))}
     days = sorted(set(readings.values()))
@@ -45,10 +45,11 @@ def days_between(first: When, second: When) -> float:
     return end - start
 
 
-def _day_number(row: Row) -> float:
+def _day_number(row: Row, order: str | None) -> float:
     text = row["date"]
-    # 14.04 is more likely a day and a month than a count of days; 14.5 and 14.25 are counts.
-    if re.search(r"\.(0[1-9]|1[0-2])$", text):
+    # 14.04 and 28.6 are more likely a day and a month than a count of days; 14.5 and 14.25 are not.
+    day_and_month = re.fullmatch(r"[0-3]?\d[.,](0[1-9]|1[0-2]|[1-46-9])", text)
+    if day_and_month or (order and re.search(r"[.,]0*[1-9]", text)):
         raise InputError(f"{row.where}: the date {text} has no year. Write it like 2026-04-03.")
     days = row.number("date") or 0.0
     return int(days) if days.is_integer() else days

@@ -54,7 +54,7 @@ def read_design(path: Path, measured: Sequence[str], *, date_order: str | None =
     for row in rows:
         row.update({column: normalize("NFC", row[column]) for column in _NAMES})
         for column in "photo", "plot", "date":
-            if row[column].upper() in ("", "NA", "N/A", "#N/A"):
+            if not row.text(column):
                 raise InputError(f"{row.where}: {column} is empty. Fill it in, or remove the row.")
         by_plot[row["plot"]].append(row)
     in_use = [column for column in ("treatment", "block") if any(row[column] for row in rows)]

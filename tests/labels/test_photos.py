@@ -147,8 +147,10 @@ def test_clutter_and_our_own_results_are_not_photos(folder):
         save_photo(folder / name)
     for name in ("Thumbs.db", "old/leaves.csv", "old/photos.csv", "old/overlays/1.jpg"):
         write(folder / name, "")
+    write(folder / "out/dataset.json", {"format": 1})
+    write(folder / "b/dataset.json", {"images": []})
     (folder / "a" / "loop").symlink_to(folder)
-    found = find_photos([folder, folder / "b" / "1.jpg"], skip=[folder / "out"])
+    found = find_photos([folder, folder / "b" / "1.jpg"])
     assert [name for name, _ in found] == ["a/1.jpg", "a/1.png", "b/1.jpg"]
 
 

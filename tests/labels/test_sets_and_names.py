@@ -170,3 +170,11 @@ def test_a_prepared_folder_reads_like_its_labels(drawn_labels, leaf_dataset):
     for photo in raw.photos:
         assert stored[photo.name].leaves == photo.leaves
         np.testing.assert_array_equal(stored[photo.name].masks().classes, photo.masks().classes)
+
+
+def test_a_disease_has_one_spelling_across_sets_and_takes_the_models(folder):
+    labelme(folder / "one" / "a.jpg", flags={"late_blight": True})
+    labelme(folder / "two" / "b.jpg", flags={"Late blight": True})
+    sets = [folder / "one", folder / "two"]
+    assert read_labels(sets).diseases == ("late_blight",)
+    assert read_labels(sets, diseases=["Late-Blight"]).diseases == ("Late-Blight",)

@@ -220,3 +220,14 @@ def test_a_slurm_array_with_gaps_is_refused(photos, out, monkeypatch):
         monkeypatch.setenv(name, str(value))
     with pytest.raises(InputError, match="--share"):
         measured(photos, out)
+
+
+def test_an_edited_table_is_not_written_over(photos, out, unbroken):
+    measured(photos, out)
+    table = out / "leaves.csv"
+    table.write_bytes(edited := table.read_bytes().replace(b"1.png", b"mine.png"))
+    with pytest.raises(InputError, match=r"leaves\.csv has been edited"):
+        measured(photos, out)
+    assert table.read_bytes() == edited
+    table.rename(out / "corrected.csv")
+    assert (measured(photos, out), tables(out)["leaves.csv"]) == ([], unbroken["leaves.csv"])

@@ -28,6 +28,7 @@ def regions(leaf):
 class ColourReader:
     name = "colours@0"
     lesion_classes = ("rust", "blight")
+    learnt_from = frozenset()
 
     def __init__(self, model=None, *, device=None, stages=("outline", "lesions", "classifier")):
         self.stages = set(stages)

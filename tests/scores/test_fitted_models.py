@@ -1,12 +1,17 @@
 """evaluate and summarize beside predict, with real models."""
 
+import json
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 from pytest import approx
+from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate, predict, summarize
+from mm_leafdisease.cli.main import app
 from mm_leafdisease.labels.read import read_labels
 
 
@@ -31,3 +36,17 @@ def test_scores_and_plot_values_are_those_of_what_predict_saves(
     leaves[["photo"]].assign(plot="P", date=7).to_csv(design)
     summary = summarize(results, design=design, out=tmp_path / "trial", leaves="all", keep="all")
     assert summary.plots[0]["severity_pct"] == approx(leaves.severity_pct.mean())
+
+
+@pytest.mark.parametrize("command", ["evaluate", "prepare"])
+def test_a_damaged_labelled_photo_is_a_failure(command, plain_model, drawn_labels, tmp_path):
+    labels, out = shutil.copytree(drawn_labels, tmp_path / "labels"), tmp_path / "out"
+    (labels / "leaf_0_000.jpg").write_bytes(b"")
+    model = ["--model", plain_model] if command == "evaluate" else []
+    run = CliRunner().invoke(app, map(str, [command, labels, *model, "--out", out]))
+    assert run.exit_code == 1, run.output
+    if model:
+        metrics = json.loads((out / "metrics.json").read_bytes())
+        assert (metrics["photos"], len(metrics["failed_photos"])) == (19, 1)
+    else:
+        assert "Wrote" in run.output

@@ -231,3 +231,9 @@ def test_dates_that_show_their_own_order_and_numbers_of_days():
 def test_doubtful_dates_are_refused(text, order, message):
     with pytest.raises(InputError, match=re.escape(message)):
         when(text, order)
+
+
+@pytest.mark.parametrize(("text", "order"), [("28.6", None), ("14,04", None), ("5.5", "dmy")])
+def test_a_day_and_month_is_not_a_count_of_days(text, order):
+    with pytest.raises(InputError, match="has no year"):
+        when(text, order)
