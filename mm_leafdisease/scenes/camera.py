@@ -29,6 +29,16 @@ def dapple(rng: Generator, pixels: Pixels) -> Pixels:
     return cv2.multiply(pixels, cv2.merge([light] * 3), scale=1 / 128)
 
 
+def cast_shadow(rng: Generator, pixels: Pixels, leaf: Pixels) -> Pixels:
+    """The dark, often brown band beside a curled leaf, which looks like a lesion on its edge."""
+    shift = np.c_[np.eye(2), rng.uniform(-9, 9, 2)]
+    moved = cv2.warpAffine(leaf * 255, shift, leaf.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    shadow = cv2.blur(moved, (int(rng.integers(2, 10)),) * 2) * (1 - leaf)
+    passed = rng.uniform(0.1, 0.6) ** (1 + rng.random() * np.array([0.7, 0.3, 0]))
+    weight = shadow.astype(np.float32)
+    return cv2.blendLinear(cv2.transform(pixels, np.diag(passed)), pixels, weight, 255 - weight)
+
+
 def soften(rng: Generator, pixels: Pixels, most_px: float) -> Pixels:
     return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, most_px))
 

@@ -14,6 +14,7 @@ from mm_leafdisease.engine.pace import PaceHook
 from mm_leafdisease.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.labels.dataset import read_dataset
 from mm_leafdisease.scenes.backgrounds import Backgrounds
+from mm_leafdisease.scenes.camera import cast_shadow
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.scenes.grafting import graft
 from mm_leafdisease.scenes.lesion_samples import LesionPatches
@@ -64,6 +65,13 @@ def test_lesions_are_grafted_only_while_leaves_are_few(stock):
 
     assert set(grafts(1)) == {sick.disease}
     assert not grafts(100)
+
+
+def test_a_shadow_falls_beside_the_leaf_and_never_on_it():
+    leaf = np.pad(np.ones((20, 20), np.uint8), 22)
+    for seed in range(10):
+        shaded = cast_shadow(np.random.default_rng(seed), np.full((64, 64, 3), 200, np.uint8), leaf)
+        assert shaded[leaf > 0].min() == shaded[0, 0, 0] == 200 > shaded.min()
 
 
 def test_scattered_leaves_cover_no_more_than_allowed(stock):
