@@ -141,11 +141,11 @@ class Training:
             given = self.steps or {}
             plan = {n: (given.get(n, job.cfg.train_cfg.max_iters), 0.0) for n, job in jobs.items()}
         else:
-            trial = np.clip((ends - time.monotonic()) / 400, 0.3, 2)
+            trial = np.clip((ends - time.monotonic()) / 90, 0.3, 2.5)
             pace = {name: job.time_step(trial) for name, job in jobs.items()}
             # Seeing one leaf costs each stage at most about what training on one picture did.
             picture = sum(pace[n] / job.cfg.train_dataloader.batch_size for n, job in jobs.items())
-            finishing = 2 * len(jobs) + (leaves + 60) * (0.006 + picture)
+            finishing = 4 * len(jobs) + (leaves + 60) * (0.006 + picture)
             seconds = (ends - time.monotonic() - finishing) * PLANNED_SHARE
             shares = self.recipe.seconds_by_stage(self.stages, seconds)
             plan = {name: (int(shares[name] / pace[name]), pace[name]) for name in jobs}
