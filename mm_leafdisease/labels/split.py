@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.imaging.photo import photo_digest
+from mm_leafdisease.labels.packed import PackedMasks
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.labels.twins import find_twins
+from mm_leafdisease.structures import HEALTHY
 
 _Group = list[LabelledPhoto]
 
@@ -79,11 +81,17 @@ def _strata(labels: LabelSet, seed: int) -> list[list[_Group]]:
         groups[photo.group].append(photo)
     strata = defaultdict(list)
     for group in groups.values():
-        strata[group[0].source, group[0].disease].append(group)
+        strata[group[0].source, _kind(group[0])].append(group)
     shuffler = random.Random(seed)
     for stratum in strata.values():
         shuffler.shuffle(stratum)
-    return list(strata.values())
+    # The healthy come last, so that a small hold-out is never theirs alone.
+    return [strata[key] for key in sorted(strata, key=lambda key: key[1] in (False, HEALTHY))]
+
+
+def _kind(photo: LabelledPhoto) -> str | bool:
+    """Its disease, or with no name, whether it has lesions."""
+    return photo.disease or (photo.has_lesions and bool(PackedMasks.of(photo).lesions_drawn))
 
 
 def _sides(labels: LabelSet, val_groups: Collection[str]) -> tuple[LabelSet, LabelSet]:

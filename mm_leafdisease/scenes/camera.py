@@ -8,6 +8,7 @@ from mm_leafdisease.scenes.noise import smooth_noise
 from mm_leafdisease.structures import Pixels
 
 LUMA = np.array([0.114, 0.587, 0.299])
+SHADOWED = 0.5  # the share of pictures that get a `cast_shadow`, when leaves are few
 
 
 def expose(rng: Generator, pixels: Pixels, strength: float = 1.0) -> Pixels:

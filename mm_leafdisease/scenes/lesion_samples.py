@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mm_leafdisease.imaging.frame import Frame
 from mm_leafdisease.imaging.views import RIM, blank, widen
 from mm_leafdisease.scenes.backgrounds import Backgrounds
-from mm_leafdisease.scenes.camera import cast_shadow, photograph
+from mm_leafdisease.scenes.camera import SHADOWED, cast_shadow, photograph
 from mm_leafdisease.scenes.grafting import graft, lesions_in, scarcity
 from mm_leafdisease.scenes.scene import Scene, log_uniform, pick, random_view
 from mm_leafdisease.scenes.stock import Sprite
@@ -17,7 +17,6 @@ from mm_leafdisease.structures import BACKGROUND, Pixels
 
 ON_LESION = 0.6  # the share of patches that are aimed at a lesion
 GRAFTED = 0.4  # the share that are given another leaf's lesions, when leaves are few
-SHADOWED = 0.5  # the share that are given a shadow, likewise
 NESTED = 0.3  # the share of grafts that lay a small lesion on an enlarged one, as a core in a halo
 
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from mm_leafdisease.imaging.frame import Frame
 from mm_leafdisease.imaging.views import PAD_GREY, Sizing, box_view
 from mm_leafdisease.scenes.backgrounds import Backgrounds, backdrop
-from mm_leafdisease.scenes.camera import photograph
+from mm_leafdisease.scenes.camera import SHADOWED, cast_shadow, photograph
+from mm_leafdisease.scenes.grafting import scarcity
 from mm_leafdisease.scenes.scene import Scene, log_uniform, pick, random_view
 from mm_leafdisease.scenes.stock import Picture, Stock
 from mm_leafdisease.structures import IGNORE, LEAF, Pixels
@@ -93,7 +94,10 @@ class SceneSamples:
             count = rng.integers(2) if cluttered else rng.integers(1, 6)
             scene.scatter(rng, self.leaves, count, side, most_overlap=0)
         classes = np.where(scene.classes == IGNORE, scene.classes, scene.instances > 0)
-        return photograph(rng, scene.pixels, outdoors=False), classes
+        pixels = scene.pixels
+        if rng.random() < SHADOWED * scarcity(len(self.instances)):
+            pixels = cast_shadow(rng, pixels, (classes > 0).view(np.uint8))
+        return photograph(rng, pixels, outdoors=False), classes
 
     def named_leaf(self, rng: Generator) -> tuple[Pixels, str | None]:
         """For a classifier: a whole leaf's box, and its disease."""

@@ -18,6 +18,7 @@ from labels.label_files import (
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.labels.split import split
 
 RUST, SCAB = shape("rust", LESION_BOX), shape("scab", (50, 20, 60, 30))
 SECOND_LEAF = shape("leaf", (100, 70, 150, 110))
@@ -178,3 +179,11 @@ def test_a_disease_has_one_spelling_across_sets_and_takes_the_models(folder):
     sets = [folder / "one", folder / "two"]
     assert read_labels(sets).diseases == ("late_blight",)
     assert read_labels(sets, diseases=["Late-Blight"]).diseases == ("Late-Blight",)
+
+
+def test_a_small_split_never_holds_out_healthy_leaves_alone(folder):
+    for number in range(10):
+        labelme(folder / f"{number}.jpg", [LEAF, LESION] if number % 3 else [LEAF])
+    labels = read_labels([folder])
+    for seed in range(30):
+        assert any(severities(photo)[0] for photo in split(labels, seed=seed)[1].photos)
