@@ -14,7 +14,12 @@ from mm_leafdisease.cli.main import app
 from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
 
 REPO = Path(__file__).parents[1]
-PAGES = [REPO / "README.md", *REPO.glob("docs/*.md"), *REPO.glob("projects/*/README.md")]
+PAGES = [
+    REPO / "README.md",
+    *REPO.glob("docs/*.md"),
+    *REPO.glob("projects/*/README.md"),
+    *REPO.glob("mm_leafdisease/builtin/*/README.md"),
+]
 
 
 def blocks(page, language):
@@ -35,6 +40,15 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
         assert group.commands[name].make_context(name, arguments).params
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_reference_lists_every_option_of_every_command():
+    page = (REPO / "docs/commands.md").read_text(encoding="utf-8")
+    rows = dict(re.findall(r"^\| `(\w+)(.*)", page, re.MULTILINE))
+    for name, command in typer.main.get_command(app).commands.items():
+        options = {each.opts[0] for each in command.params if each.opts[0].startswith("--")}
+        listed = re.findall(r"--[\w-]+", rows[name].replace("--no-", "--"))
+        assert set(listed) == options, name
 
 
 def test_the_tutorial_leads_to_a_trials_answer(plain_model, tmp_path, monkeypatch):

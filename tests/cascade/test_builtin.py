@@ -1,0 +1,39 @@
+import numpy as np
+from pytest import approx
+from typer.testing import CliRunner
+
+from mm_leafdisease import CascadeInferencer
+from mm_leafdisease.bundle import BUILTIN, open_bundle
+from mm_leafdisease.cascade.pipeline import Cascade
+from mm_leafdisease.cli.main import app
+from mm_leafdisease.engine.trained_stage import load_bundled
+from mm_leafdisease.imaging.photo import open_photo
+
+
+def test_it_is_small_and_its_card_gives_its_own_scores():
+    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 20_000_000
+    scores = open_bundle("builtin:coffee").manifest.training["scores"]
+    card = (BUILTIN / "coffee/README.md").read_text(encoding="utf-8")
+    assert "| {lesion_iou:.1f} | {severity_ccc:.3f} | {severity_mae:.2f} |".format(**scores) in card
+
+
+def test_it_runs_only_by_name_and_doubts_leaves_that_are_not_coffee(drawn_labels, tmp_path):
+    command = ["predict", str(drawn_labels), "--out", str(tmp_path)]
+    assert CliRunner().invoke(app, command).exit_code == 2
+    run = CliRunner().invoke(app, [*command, "--model", "builtin:coffee"])
+    assert (run.exit_code, "20 measured" in run.output) == (0, True), run.output
+    assert (tmp_path / "leaves.csv").read_text(encoding="utf-8").count("unfamiliar") >= 18
+
+
+def test_its_weights_still_fit_the_shipped_configs(drawn_labels):
+    """CUDA and `fit --from` rebuild a stored model's networks from them."""
+    bundle = open_bundle("builtin:coffee")
+    stages = {name: load_bundled(bundle, name).in_torch() for name in bundle.manifest.stages}
+    in_torch = Cascade(bundle.manifest, stages)
+    exported = CascadeInferencer("builtin:coffee", device="cpu")
+    photos = sorted(drawn_labels.glob("*.jpg"))[:5]
+    severities = [exported(photo).severity_pct for photo in photos]
+    assert np.max(severities) > 1
+    assert [in_torch.measure(open_photo(p)).severity_pct for p in photos] == approx(
+        severities, abs=1
+    )
