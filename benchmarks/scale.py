@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from field_accuracy import COFFEE_CLASSES
 
-COFFEE_CLASSES = "--classes=leaf=#00b000,lesion=#ff0000"
+CLASSES = f"--classes={COFFEE_CLASSES}"
 
 
 def run(*arguments: object) -> tuple[float, float]:
@@ -88,10 +89,10 @@ def time_labels(data: Path, model: str) -> None:
             )
             design.write_text("\n".join(["photo,plot,date,treatment,block", *rows]))
             for name, *arguments in [
-                ("check", labels, COFFEE_CLASSES),
-                ("prepare", labels, COFFEE_CLASSES),
-                ("fit", labels, COFFEE_CLASSES, "--recipe=plain", "--steps=60"),
-                ("evaluate", labels, COFFEE_CLASSES, "--model", model),
+                ("check", labels, CLASSES),
+                ("prepare", labels, CLASSES),
+                ("fit", labels, CLASSES, "--recipe=plain", "--steps=60"),
+                ("evaluate", labels, CLASSES, "--model", model),
                 ("predict", labels / "images", "--model", model),
                 ("summarize", Path(scratch, "predict"), "--design", design, "--leaves=main"),
             ]:

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from mm_leafdisease.imaging.regions import lesions_in
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
-from mm_leafdisease.structures import FIRST_LESION, IGNORE
 
 SAMPLED_PHOTOS = 40
 SMALL_SHARE = 0.1  # of all lesion area lies in what is called a small lesion
@@ -28,8 +28,7 @@ def leaf_side_for(labels: LabelSet, usual: int) -> int:
 
 def _lesions(photo: LabelledPhoto) -> tuple[np.ndarray, float]:
     """The area of each lesion, and the side of a square as large as a leaf's box."""
-    classes = photo.masks().classes
-    diseased = ((classes >= FIRST_LESION) & (classes != IGNORE)).view(np.uint8)
+    diseased = lesions_in(photo.masks().classes)
     areas = cv2.connectedComponentsWithStats(diseased)[2][1:, cv2.CC_STAT_AREA]
     boxes = [leaf.box_xyxy for leaf in photo.leaves] or [(0, 0, *photo.size)]
     return areas, math.sqrt(np.median([(x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in boxes]))

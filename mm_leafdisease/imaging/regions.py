@@ -1,15 +1,20 @@
-"""Telling leaves from specks among the connected regions of a mask."""
+"""The regions of a mask: its lesions, and its leaves told from specks."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.imaging.runs import Runs
-from mm_leafdisease.structures import Box
+from mm_leafdisease.structures import FIRST_LESION, IGNORE, Box, Pixels
 
 # Both are shares, so that a mask gives the same leaves at any resolution.
 SPECK_SHARE_OF_LEAF = 0.01
 SPECK_SHARE_OF_PHOTO = 0.00005
+
+
+def lesions_in(classes: Pixels) -> Pixels:
+    """255 on the pixels of any lesion class, and 0 elsewhere."""
+    return cv2.inRange(classes, FIRST_LESION, IGNORE - 1)
 
 
 def leaf_regions(mask: NDArray) -> tuple[NDArray[np.uint16], list[Box]]:

@@ -69,7 +69,9 @@ def overlap(train: LabelSet, val: LabelSet) -> list[str]:
 
 
 def _unseen(labels: LabelSet, learnt: Collection[str], least_groups: int) -> LabelSet:
-    seen = {photo.group for photo in labels.photos if learnt and photo_digest(photo.path) in learnt}
+    if not learnt:
+        return labels
+    seen = {photo.group for photo in labels.photos if photo_digest(photo.path) in learnt}
     unseen, _ = _sides(labels, seen)
     return unseen if len({photo.group for photo in unseen.photos}) >= least_groups else labels
 

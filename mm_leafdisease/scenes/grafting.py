@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from mm_leafdisease.structures import FIRST_LESION, IGNORE, LEAF, Pixels
+from mm_leafdisease.imaging.regions import lesions_in
+from mm_leafdisease.structures import IGNORE, LEAF, Pixels
 
 FEW_LEAVES, ENOUGH_LEAVES = 15, 150
 HALO = (5, 5)  # pixels
@@ -12,10 +13,6 @@ HALO = (5, 5)  # pixels
 def scarcity(leaves: int) -> float:
     """1 for few leaves, down to 0 for enough: there, grafts measured worse than real lesions."""
     return float(np.interp(np.log(max(leaves, 1)), np.log([FEW_LEAVES, ENOUGH_LEAVES]), (1, 0)))
-
-
-def lesions_in(classes: Pixels) -> Pixels:
-    return cv2.inRange(classes, FIRST_LESION, IGNORE - 1)
 
 
 def graft(

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from mm_leafdisease.imaging.frame import Frame
+from mm_leafdisease.imaging.regions import lesions_in
 from mm_leafdisease.imaging.views import RIM, blank, widen
 from mm_leafdisease.scenes.backgrounds import Backgrounds
 from mm_leafdisease.scenes.camera import SHADOWED, cast_shadow, photograph
-from mm_leafdisease.scenes.grafting import graft, lesions_in, scarcity
+from mm_leafdisease.scenes.grafting import graft, scarcity
 from mm_leafdisease.scenes.scene import Scene, log_uniform, pick, random_view
 from mm_leafdisease.scenes.stock import Sprite
 from mm_leafdisease.structures import BACKGROUND, Pixels

@@ -28,6 +28,7 @@ class SceneSamples:
         self.leaves = stock.whole_leaves
         self.outlined = [picture for picture in stock.pictures if picture.instances is not None]
         self.instances = [(p, n) for p in self.outlined for n in range(1, len(p.boxes) + 1)]
+        self.shadowed = SHADOWED * scarcity(len(self.instances))
         self.named = [sprite for sprite in stock.sprites if sprite.disease]
         self.backgrounds = backgrounds
         self.side = side
@@ -95,7 +96,7 @@ class SceneSamples:
             scene.scatter(rng, self.leaves, count, side, most_overlap=0)
         classes = np.where(scene.classes == IGNORE, scene.classes, scene.instances > 0)
         pixels = scene.pixels
-        if rng.random() < SHADOWED * scarcity(len(self.instances)):
+        if rng.random() < self.shadowed:
             pixels = cast_shadow(rng, pixels, (classes > 0).view(np.uint8))
         return photograph(rng, pixels, outdoors=False), classes
 

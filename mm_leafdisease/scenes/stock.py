@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.imaging.frame import Frame
+from mm_leafdisease.imaging.regions import lesions_in
 from mm_leafdisease.imaging.views import Sizing
 from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.labels.views import PhotoViews
 from mm_leafdisease.progress import map_in_threads, track
-from mm_leafdisease.structures import BACKGROUND, FIRST_LESION, IGNORE, Pixels
+from mm_leafdisease.structures import BACKGROUND, IGNORE, Pixels
 
 DETAIL = 1.5  # leaves are kept finer than the network sees them, as turning them blurs
 PHOTO_PX = (384, 1280)  # the range of a kept photo's longer edge
@@ -51,8 +52,7 @@ class Sprite:
 
     @cached_property
     def lesion_points(self) -> NDArray[np.intp]:
-        sparse = self.classes[::3, ::3]
-        return np.argwhere((sparse >= FIRST_LESION) & (sparse != IGNORE))[:, ::-1] * 3
+        return np.argwhere(lesions_in(self.classes[::3, ::3]))[:, ::-1] * 3
 
 
 @dataclass(frozen=True, eq=False)
