@@ -12,15 +12,15 @@ import numpy as np
 from field_accuracy import COFFEE_CLASSES
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.bundle import open_bundle
-from mm_leafdisease.cascade.pipeline import Cascade
-from mm_leafdisease.engine.trained_stage import load_bundled
-from mm_leafdisease.evaluation.scoring import compare_photos, score
-from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.model_folder import open_model_folder
+from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 
 
 def main(data: Path, model: Path) -> None:
-    labels, bundle = read_labels([data / "coffee/val"], COFFEE_CLASSES), open_bundle(model)
+    labels, bundle = read_labels([data / "coffee/val"], COFFEE_CLASSES), open_model_folder(model)
     stages = {name: load_bundled(bundle, name).in_torch() for name in bundle.manifest.stages}
     cascades = {
         "exported": CascadeInferencer(model, device="cpu"),

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from field_accuracy import COFFEE_CLASSES
 
 from mm_leafdisease import fit
-from mm_leafdisease.progress import console
+from mm_leafdisease.utils.progress import console
 
 
 def copy_draw(train: Path, folder: Path, count: int, draw: int) -> None:

@@ -15,23 +15,23 @@ import cv2
 import numpy as np
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.evaluation.scoring import compare_photos, headline, score
-from mm_leafdisease.imaging.find import find_photos
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.labels.truth import LabelSet
-from mm_leafdisease.progress import map_in_threads
-from mm_leafdisease.scenes.field_scenes import compose, save_scene
-from mm_leafdisease.scenes.scene import LaidLeaf, Scene
-from mm_leafdisease.scenes.stock import Sprite, load_stock
-from mm_leafdisease.structures import Flag
+from mm_leafdisease.tool.augmentation.crop_cache import LeafCrop, load_crop_cache
+from mm_leafdisease.tool.augmentation.field_scenes import compose, save_scene
+from mm_leafdisease.tool.augmentation.scene import LaidLeaf, Scene
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.labels.truth import LabelSet
+from mm_leafdisease.tool.scoring.scoring import compare_photos, headline, score
+from mm_leafdisease.tool.structures import Flag
+from mm_leafdisease.utils.progress import map_in_threads
 
 COFFEE_CLASSES = "leaf=#00b000,lesion=#ff0000"
 SCENE_SIZE = (1920, 1080)
 
 
-def leaves_of(labels: LabelSet) -> list[Sprite]:
-    return load_stock(labels, leaf_side=448).whole_leaves
+def leaves_of(labels: LabelSet) -> list[LeafCrop]:
+    return load_crop_cache(labels, leaf_side=448).whole_leaves
 
 
 def cluttered(

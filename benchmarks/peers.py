@@ -18,14 +18,14 @@ import segmentation_models_pytorch as smp
 import torch
 from mmengine.registry import init_default_scope
 
-from mm_leafdisease.bundle import StageSpec, open_bundle
-from mm_leafdisease.cascade.pipeline import Cascade
-from mm_leafdisease.cascade.stage import Stage
-from mm_leafdisease.engine.stage_config import shipped_config
-from mm_leafdisease.engine.trained_stage import load_bundled
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.imaging.views import box_view
-from mm_leafdisease.progress import usable_cores
+from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.cascade.stage import Stage
+from mm_leafdisease.tool.fitting.stage_config import shipped_config
+from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.imaging.crops import box_view
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.model_folder import StageSpec, open_model_folder
+from mm_leafdisease.utils.progress import usable_cores
 
 Peer = Callable[[Path], Any]
 UNET_SIZE = (512, 256)
@@ -66,7 +66,7 @@ def unet_in_openvino(*, alone: bool) -> Peer:
 
 def in_onnx_runtime(model: Path) -> Peer:
     """Our own cascade and ONNX files, on the other engine."""
-    bundle, options = open_bundle(model), onnxruntime.SessionOptions()
+    bundle, options = open_model_folder(model), onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
 
     def stage(spec: StageSpec) -> Stage:
@@ -85,7 +85,7 @@ def through_mm(model: Path) -> Peer:
     from mmdet.apis import inference_detector
     from mmseg.apis import inference_model
 
-    bundle = open_bundle(model)
+    bundle = open_model_folder(model)
     manifest, networks = bundle.manifest, {}
     for name, spec in manifest.stages.items():
         networks[name] = load_bundled(bundle, name).network.model

@@ -23,8 +23,8 @@ import peers
 from field_accuracy import COFFEE_CLASSES, cluttered
 
 from mm_leafdisease import CascadeInferencer, predict
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.progress import console, map_in_threads
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.utils.progress import console, map_in_threads
 
 ROUNDS = 3
 Batch = Callable[[list[Path]], object]

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import _mm_leafdisease_mmcv  # noqa: F401  (PYTHONPATH and --target installs skip .pth files)
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.plugin import config_path, register_all, register_when_needed
+from mm_leafdisease.utils.registration import config_path, register_all, register_when_needed
 
 if TYPE_CHECKING:
-    from mm_leafdisease.apis.check import check
-    from mm_leafdisease.apis.demo import demo
-    from mm_leafdisease.apis.evaluate import evaluate
-    from mm_leafdisease.apis.export import export
-    from mm_leafdisease.apis.fit import fit
-    from mm_leafdisease.apis.inferencer import CascadeInferencer
-    from mm_leafdisease.apis.predict import predict
-    from mm_leafdisease.apis.prepare import prepare
-    from mm_leafdisease.apis.summarize import summarize
-    from mm_leafdisease.structures import LeafResult, PhotoResult
+    from mm_leafdisease.tool.apis.check import check
+    from mm_leafdisease.tool.apis.demo import demo
+    from mm_leafdisease.tool.apis.evaluate import evaluate
+    from mm_leafdisease.tool.apis.export import export
+    from mm_leafdisease.tool.apis.fit import fit
+    from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
+    from mm_leafdisease.tool.apis.predict import predict
+    from mm_leafdisease.tool.apis.prepare import prepare
+    from mm_leafdisease.tool.apis.summarize import summarize
+    from mm_leafdisease.tool.structures import LeafResult, PhotoResult
 
 __all__ = [
     "CascadeInferencer",
@@ -37,7 +37,7 @@ __all__ = [
     "summarize",
 ]
 
-# Every other lazy export is the function of apis/<its name>.py.
+# Every other lazy export is the function of tool/apis/<its name>.py.
 _HOMES = {
     "CascadeInferencer": "apis.inferencer",
     "LeafResult": "structures",
@@ -57,7 +57,7 @@ for _switch in (
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, f'apis.{name}')}"), name)
+    return getattr(import_module(f"{__name__}.tool.{_HOMES.get(name, f'apis.{name}')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,5 @@
 """`python -m mm_leafdisease`, which is what torchrun can start."""
 
-from mm_leafdisease.cli.main import app
+from mm_leafdisease.tool.cli.main import app
 
 app(prog_name="leafdisease")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from mm_leafdisease.apis.prepare import prepare
-from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.apis.prepare import prepare
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 
 STORED = Path(__file__).parent / "stored"
 

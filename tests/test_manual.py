@@ -10,8 +10,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.cli.main import app
 
 REPO = Path(__file__).parents[1]
 PAGES = [

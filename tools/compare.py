@@ -5,7 +5,7 @@ from pathlib import Path
 from common import parser, read_config, run
 
 from mm_leafdisease import InputError
-from mm_leafdisease.engine.comparison import compare
+from mm_leafdisease.tool.comparison.runs import compare
 
 
 def main() -> None:

@@ -8,10 +8,10 @@ from common import run
 from matplotlib.figure import Figure
 
 from mm_leafdisease import InputError
-from mm_leafdisease.apis.evaluate import LEAF_SCORES
-from mm_leafdisease.files import write_whole
-from mm_leafdisease.labels.table import read_table
-from mm_leafdisease.report.figures import COLOURS, as_svg, plot_style
+from mm_leafdisease.tool.apis.evaluate import LEAF_SCORES
+from mm_leafdisease.tool.report.figures import COLOURS, as_svg, plot_style
+from mm_leafdisease.tool.tables.reader import read_table
+from mm_leafdisease.utils.files import write_whole
 
 
 @plot_style()

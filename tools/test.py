@@ -3,7 +3,7 @@
 from common import parser, read_config, run
 from mmengine.registry import RUNNERS
 
-from mm_leafdisease.evaluation.conditions import CONDITIONS
+from mm_leafdisease.tool.scoring.conditions import CONDITIONS
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from mmdet.datasets import CocoDataset
 from mmengine.registry import DATASETS
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.dataset import read_index
+from mm_leafdisease.tool.dataset_folder.index import read_index
 
 
 @DATASETS.register_module()

@@ -14,12 +14,12 @@ from torch.utils.data import Dataset
 
 from mm_leafdisease.datasets.leaf_seg_dataset import NO_DISEASE_ID
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import DATASET_INDEX, find_photos
-from mm_leafdisease.labels.dataset import SPLITS, read_dataset, read_index
-from mm_leafdisease.scenes.backgrounds import Backgrounds
-from mm_leafdisease.scenes.lesion_samples import LesionPatches
-from mm_leafdisease.scenes.scene_samples import SceneSamples
-from mm_leafdisease.scenes.stock import Stock, load_stock
+from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
+from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
+from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
+from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
+from mm_leafdisease.tool.dataset_folder.index import SPLITS, read_dataset, read_index
+from mm_leafdisease.tool.imaging.find import DATASET_INDEX, find_photos
 
 Kind = Literal["boxes", "outline_in_box", "outlines_in_photo", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}
@@ -115,14 +115,14 @@ class LeafSamples(Dataset):
         return {"img": pixels, "gt_seg_map": classes, "disease_id": number}
 
 
-def stock_of(root: Path, split: str, leaf_side: int) -> Stock:
+def stock_of(root: Path, split: str, leaf_side: int) -> CropCache:
     """Loaded once for all the stages of a fit."""
     return _stock(root.resolve(), (root / DATASET_INDEX).stat().st_mtime_ns, split, leaf_side)
 
 
 @lru_cache(maxsize=2)
-def _stock(root: Path, written_ns: int, split: str, leaf_side: int) -> Stock:
-    return load_stock(read_dataset(root)[split], leaf_side)
+def _stock(root: Path, written_ns: int, split: str, leaf_side: int) -> CropCache:
+    return load_crop_cache(read_dataset(root)[split], leaf_side)
 
 
 @lru_cache(maxsize=4)

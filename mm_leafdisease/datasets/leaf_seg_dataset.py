@@ -10,11 +10,11 @@ from mmseg.datasets import BaseSegDataset
 
 from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import is_dataset
-from mm_leafdisease.labels.dataset import DatasetIndex, read_index
-from mm_leafdisease.progress import map_in_threads
-from mm_leafdisease.report.overlay import lesion_colour
-from mm_leafdisease.structures import FIRST_LESION, HEALTHY
+from mm_leafdisease.tool.dataset_folder.index import DatasetIndex, read_index
+from mm_leafdisease.tool.imaging.find import is_dataset
+from mm_leafdisease.tool.report.overlay import lesion_colour
+from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY
+from mm_leafdisease.utils.progress import map_in_threads
 
 VIEWS = ("outlines", "lesions", "crops")
 NO_DISEASE_ID = -1

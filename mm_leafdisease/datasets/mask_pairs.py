@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import find_photos
-from mm_leafdisease.imaging.photo import open_photo, opened_image
-from mm_leafdisease.structures import IGNORE
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.imaging.photo import open_photo, opened_image
+from mm_leafdisease.tool.structures import IGNORE
 
 CURE = "Run `leafdisease prepare` on the labels again."
 

@@ -11,7 +11,7 @@ from mmengine.registry import TRANSFORMS
 from mmseg.datasets.transforms import Resize
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.evaluation.conditions import CONDITIONS
+from mm_leafdisease.tool.scoring.conditions import CONDITIONS
 
 
 @TRANSFORMS.register_module()

@@ -13,10 +13,10 @@ from mmengine.runner import Runner
 from timm.layers import convert_sync_batchnorm
 from torch import distributed, nn
 
-from mm_leafdisease.allocator import keep_freed_memory
-from mm_leafdisease.engine.checkpoint_guard import latest_checkpoint
+from mm_leafdisease.engine.hooks.checkpoint_guard_hook import latest_checkpoint
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.files import replacing
+from mm_leafdisease.utils.allocator import keep_freed_memory
+from mm_leafdisease.utils.files import replacing
 
 AMP, AMP_OPTIONS = "AmpOptimWrapper", ("loss_scale", "dtype", "use_fsdp")
 

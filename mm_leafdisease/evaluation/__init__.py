@@ -1,1 +1,1 @@
-"""Scores of a model against labels."""
+"""Metrics for MMEngine's validation and test loops."""

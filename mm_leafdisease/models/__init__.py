@@ -1,6 +1,6 @@
 """Networks and losses, in folders named as in MMSeg."""
 
-from mm_leafdisease.plugin import register_all
+from mm_leafdisease.utils.registration import register_all
 
 # Now, rather than from the toolbox's import halfway through one of our modules.
 register_all()

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.bundle import Manifest, StageSpec
-from mm_leafdisease.cascade.pipeline import Cascade
-from mm_leafdisease.cascade.stage import Stage
+from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.cascade.stage import Stage
+from mm_leafdisease.tool.model_folder import Manifest, StageSpec
 
 BLUES = (0, 100, 200)  # tell overlapping leaves apart
 

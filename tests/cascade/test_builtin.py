@@ -3,16 +3,16 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.bundle import BUILTIN, open_bundle
-from mm_leafdisease.cascade.pipeline import Cascade
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.engine.trained_stage import load_bundled
-from mm_leafdisease.imaging.photo import open_photo
+from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.model_folder import BUILTIN, open_model_folder
 
 
 def test_it_is_small_and_its_card_gives_its_own_scores():
     assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 20_000_000
-    scores = open_bundle("builtin:coffee").manifest.training["scores"]
+    scores = open_model_folder("builtin:coffee").manifest.training["scores"]
     card = (BUILTIN / "coffee/README.md").read_text(encoding="utf-8")
     assert "| {lesion_iou:.1f} | {severity_ccc:.3f} | {severity_mae:.2f} |".format(**scores) in card
 
@@ -27,7 +27,7 @@ def test_it_runs_only_by_name_and_doubts_leaves_that_are_not_coffee(drawn_labels
 
 def test_its_weights_still_fit_the_shipped_configs(drawn_labels):
     """CUDA and `fit --from` rebuild a stored model's networks from them."""
-    bundle = open_bundle("builtin:coffee")
+    bundle = open_model_folder("builtin:coffee")
     stages = {name: load_bundled(bundle, name).in_torch() for name in bundle.manifest.stages}
     in_torch = Cascade(bundle.manifest, stages)
     exported = CascadeInferencer("builtin:coffee", device="cpu")

@@ -3,10 +3,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mm_leafdisease.cascade.norms import Norms
-from mm_leafdisease.imaging.frame import Frame
-from mm_leafdisease.imaging.views import Sizing, leaf_view
-from mm_leafdisease.structures import CellMask
+from mm_leafdisease.tool.cascade.ood import OODDetector
+from mm_leafdisease.tool.imaging.crops import Sizing, leaf_view
+from mm_leafdisease.tool.imaging.frame import Frame
+from mm_leafdisease.tool.structures import CellMask
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
@@ -41,6 +41,6 @@ def test_norms_accept_new_leaves_like_the_old_and_refuse_others():
     def leaves(count):
         return rng.normal(size=(count, 8)) @ mixing + rng.normal(0, 0.1, (count, 100))
 
-    norms = Norms.from_bytes(Norms.fit(leaves(60), np.arange(60) % 5).to_bytes())
+    norms = OODDetector.from_bytes(OODDetector.fit(leaves(60), np.arange(60) % 5).to_bytes())
     assert (norms.distance(leaves(200)) > norms.limit).mean() < 0.05
     assert (norms.distance(leaves(200) + rng.normal(0, 0.5, 100)) > norms.limit).all()

@@ -6,7 +6,7 @@ import pytest
 from cascade.colour_stages import canvas, colour_cascade, draw_leaf
 from pytest import approx
 
-from mm_leafdisease.structures import Flag
+from mm_leafdisease.tool.structures import Flag
 
 PLAIN, FIELD = ("outline", "lesions"), ("detector", "outline", "lesions")
 

@@ -12,11 +12,11 @@ from conftest import STORED
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate
-from mm_leafdisease.bundle import open_bundle
-from mm_leafdisease.cascade.openvino_network import OpenVinoNetwork
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.dataset import read_dataset
+from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.dataset_folder.index import read_dataset
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.model_folder import open_model_folder
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_an_unknown_builtin_model_is_refused(photo, tmp_path):
 
 def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
     bundle, batch = (
-        open_bundle(field_model),
+        open_model_folder(field_model),
         open_photo(photo).pixels()[None, 32:160, 64:192].copy(),
     )
     for spec in bundle.manifest.stages.values():
@@ -100,7 +100,7 @@ def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
 def test_predict_and_help_load_no_heavy_library(field_model, photo, tmp_path):
     script = f"""
 import sys
-from mm_leafdisease.cli.main import app
+from mm_leafdisease.tool.cli.main import app
 app(["--help"], standalone_mode=False)
 assert not {{"numpy", "pydantic"}} & set(sys.modules)
 command = "predict {photo} --model {field_model} --out {tmp_path} --device cpu"

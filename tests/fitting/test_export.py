@@ -7,12 +7,12 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.bundle import open_bundle
-from mm_leafdisease.cascade.openvino_network import OpenVinoNetwork
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.engine.trained_stage import load_checkpoints
-from mm_leafdisease.fitting import exporting
-from mm_leafdisease.imaging.photo import open_photo
+from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.fitting import exporting
+from mm_leafdisease.tool.fitting.trained_stage import load_checkpoints
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.model_folder import open_model_folder
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def export(pairs, photos, out):
 def test_stock_checkpoints_become_a_model_that_needs_no_config(pairs, leaf_dataset, tmp_path):
     run = export(pairs, leaf_dataset / "lesions/val/images", tmp_path)
     assert run.exit_code == 0, run.output
-    bundle = open_bundle(tmp_path)
+    bundle = open_model_folder(tmp_path)
     assert bundle.manifest.lesion_classes == ("blight", "rust")
     for name, stage in load_checkpoints(pairs).items():
         spec = bundle.manifest.stages[name]

@@ -7,14 +7,14 @@ import pytest
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate, fit
-from mm_leafdisease.bundle import open_bundle
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.engine.pace import PaceHook
-from mm_leafdisease.engine.trained_stage import load_bundled
-from mm_leafdisease.imaging.photo import photo_digest
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.labels.split import folds, split
-from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.fitting.time_budget import PaceHook
+from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.imaging.photo import photo_digest
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.labels.split import folds, split
+from mm_leafdisease.tool.model_folder import open_model_folder
 
 QUICK = {"recipe": "plain", "steps": 4, "pretrained": False}
 
@@ -47,7 +47,7 @@ def fitted(labels, tmp_path_factory):
 
 
 def test_the_folder_holds_each_stage_and_nothing_else(fitted):
-    bundle = open_bundle(fitted.model)
+    bundle = open_model_folder(fitted.model)
     assert {path.name for path in fitted.model.iterdir()} == {
         "manifest.json",
         *bundle.manifest.files,
@@ -73,15 +73,15 @@ def test_an_interrupted_fit_spares_the_old_model_and_carries_on_to_the_same_one(
         report(hook, runner, *rest, **options)
 
     monkeypatch.setattr(PaceHook, "after_train_iter", interrupting)
-    before = open_bundle(out).name
+    before = open_model_folder(out).name
     assert command(*arguments, "--overwrite").exit_code == 2
     assert CascadeInferencer(out).name == before
 
     run = command(*arguments, "--overwrite")
     assert "Carrying on" in run.output and "Scores on 1 photos" in run.output
     assert steps_taken == [0, 1, 2, 3, 0, 1, 2, 2, 3]
-    assert open_bundle(out).name == open_bundle(fitted.model).name
-    kept = {"manifest.json", "notes.txt", *open_bundle(out).manifest.files}
+    assert open_model_folder(out).name == open_model_folder(fitted.model).name
+    kept = {"manifest.json", "notes.txt", *open_model_folder(out).manifest.files}
     assert {path.name for path in out.iterdir()} == kept
 
 
@@ -144,7 +144,7 @@ def test_each_stage_learns_from_the_sets_that_can_teach_it(tmp_path):
         [name for name in ("boxes", "outlines", "spots") if f"of {name}" in line] for line in plan
     ]
     assert taught == [["boxes", "outlines"], ["outlines"], ["spots"], ["boxes", "spots"]]
-    assert not open_bundle(tmp_path / "model").manifest.stages["lesions"].knows_outline
+    assert not open_model_folder(tmp_path / "model").manifest.stages["lesions"].knows_outline
 
 
 def test_lesions_alone_give_an_area_but_no_severity(tmp_path):
@@ -161,7 +161,7 @@ def test_outlines_alone_give_a_leaf_area_but_no_severity(tmp_path):
     assert (leaf.severity_pct, leaf.lesion_area_px, leaf.disease) == (None, None, None)
     # Rounding, which varies with the threads, moves so short a run by ten points.
     assert result.metrics["outline_iou"] > 55
-    assert open_bundle(result.model).manifest.norms
+    assert open_model_folder(result.model).manifest.norms
 
 
 def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted, tmp_path):
@@ -172,12 +172,12 @@ def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted
     labels = relabelled(tmp_path / "scab", 6, renamed)
     options = {"recipe": "plain", "steps": 1, "folds": 2, "start_from": fitted.model}
     result = fit(labels, out=tmp_path / "model", **options)
-    bundle = open_bundle(result.model)
+    bundle = open_model_folder(result.model)
     assert (result.metrics["photos"], bundle.manifest.training["photos"]) == (5, 5)
     assert bundle.manifest.lesion_classes == ("scab",)
     old, new = (
         load_bundled(b, "lesions").network.model.backbone.network.conv1.weight
-        for b in (open_bundle(fitted.model), bundle)
+        for b in (open_model_folder(fitted.model), bundle)
     )
     assert (old - new).abs().max() < 0.01
 

@@ -3,11 +3,11 @@ import pytest
 from typer.testing import CliRunner
 
 from mm_leafdisease import evaluate, fit, predict
-from mm_leafdisease.bundle import open_bundle
-from mm_leafdisease.cli.main import app
 from mm_leafdisease.engine.input_size import set_input_size
-from mm_leafdisease.fitting import cascade_training
-from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.fitting import cascade_training
+from mm_leafdisease.tool.model_folder import open_model_folder
 
 
 def test_the_demo_lands_near_the_drawn_truth(tmp_path):
@@ -43,7 +43,9 @@ def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
     labels, model = tmp_path / "labels", tmp_path / "model"
     write_drawn_leaves(labels, 5, seed=8, size=(96, 96))
     fit(labels, out=model, recipe=recipe, steps=1, pretrained=False)
-    assert {name: spec.view for name, spec in open_bundle(model).manifest.stages.items()} == views
+    assert {
+        name: spec.view for name, spec in open_model_folder(model).manifest.stages.items()
+    } == views
     summary = predict(labels, model=model, out=tmp_path / "results")
     assert summary.ok + summary.no_leaf == 5
     assert evaluate(labels, model=model, out=tmp_path / "scores")["photos"] == 5

@@ -7,19 +7,19 @@ import torch
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.cli.main import app
 from mm_leafdisease.datasets.leaf_samples import backgrounds_of, stock_of
-from mm_leafdisease.engine.orthogonal_adamw import orthogonalised
-from mm_leafdisease.engine.pace import PaceHook
-from mm_leafdisease.fitting.lesion_balance import balancing_shift
-from mm_leafdisease.labels.dataset import read_dataset
-from mm_leafdisease.scenes.backgrounds import Backgrounds
-from mm_leafdisease.scenes.camera import cast_shadow
-from mm_leafdisease.scenes.drawn_leaves import write_drawn_leaves
-from mm_leafdisease.scenes.grafting import graft
-from mm_leafdisease.scenes.lesion_samples import LesionPatches
-from mm_leafdisease.scenes.scene import Scene
-from mm_leafdisease.scenes.scene_samples import SceneSamples
+from mm_leafdisease.engine.optimizers.orthogonal_adamw import orthogonalised
+from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
+from mm_leafdisease.tool.augmentation.camera import cast_shadow
+from mm_leafdisease.tool.augmentation.copy_paste import graft
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
+from mm_leafdisease.tool.augmentation.scene import Scene
+from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.dataset_folder.index import read_dataset
+from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
+from mm_leafdisease.tool.fitting.time_budget import PaceHook
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from mm_leafdisease.cli.main import app
+from mm_leafdisease.tool.cli.main import app
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mm_leafdisease.labels.packed import PackedMasks
-from mm_leafdisease.labels.survey import survey_labels
+from mm_leafdisease.tool.labels.packed import PackedMasks
+from mm_leafdisease.tool.labels.survey import survey_labels
 
 WIDTH, HEIGHT = 160, 120
 LEAF_BOX, LESION_BOX = (10, 10, 90, 60), (20, 20, 40, 40)

@@ -17,9 +17,9 @@ from labels.label_files import (
 )
 from PIL import Image
 
-from mm_leafdisease.apis.check import check
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.labels.split import overlap
+from mm_leafdisease.tool.apis.check import check
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.labels.split import overlap
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 POTATO = "leaf=#aa5500,early_blight=#ffaaff,late_blight=#55aa7f"

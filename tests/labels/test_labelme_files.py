@@ -26,8 +26,8 @@ from labels.label_files import (
 from PIL import Image
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.labels.read import read_labels
 
 SECOND_LEAF = shape("leaf", (100, 70, 150, 110))
 

@@ -20,7 +20,7 @@ from labels.label_files import (
 from PIL import Image
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.tool.labels.read import read_labels
 
 IDS = standard_ids()
 RGB = PALETTE[IDS]

@@ -22,7 +22,7 @@ from labels.label_files import (
 from pycocotools import mask as coco_mask
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.tool.labels.read import read_labels
 
 
 def coco(path, objects, names=("a.jpg",), size=(WIDTH, HEIGHT)):

@@ -10,9 +10,9 @@ from labels.label_files import HEIGHT, TO_STORED, WIDTH, picture, save, save_pho
 from PIL import Image
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.find import find_photos
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.imaging.regions import leaf_regions
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.imaging.regions import leaf_regions
 
 pillow_heif.register_heif_opener()
 RGB = picture()

@@ -21,9 +21,9 @@ from labels.label_files import (
 )
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.imaging.photo import open_photo
-from mm_leafdisease.imaging.runs import Runs
-from mm_leafdisease.labels.table import read_table
+from mm_leafdisease.tool.imaging.photo import open_photo
+from mm_leafdisease.tool.imaging.runs import Runs
+from mm_leafdisease.tool.tables.reader import read_table
 
 
 @pytest.fixture(params=range(10))

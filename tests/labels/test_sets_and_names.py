@@ -17,8 +17,8 @@ from labels.label_files import (
 )
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.labels.split import split
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.labels.split import split
 
 RUST, SCAB = shape("rust", LESION_BOX), shape("scab", (50, 20, 60, 30))
 SECOND_LEAF = shape("leaf", (100, 70, 150, 110))

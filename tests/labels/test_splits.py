@@ -16,8 +16,8 @@ from labels.label_files import (
 )
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.labels.split import folds, overlap, split
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.labels.split import folds, overlap, split
 
 
 def names(labels):

@@ -5,7 +5,7 @@ import pytest
 from labels.label_files import write
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.table import read_table
+from mm_leafdisease.tool.tables.reader import read_table
 
 
 def read(path):

@@ -7,7 +7,7 @@ from mmengine.registry import DATASETS, TRANSFORMS
 from PIL import Image
 
 from mm_leafdisease import InputError
-from mm_leafdisease.evaluation.conditions import CONDITIONS
+from mm_leafdisease.tool.scoring.conditions import CONDITIONS
 
 
 def dataset(folder, view="crops", **options):

@@ -2,7 +2,7 @@ import pytest
 import torch
 from mmengine.registry import METRICS
 
-from mm_leafdisease.engine.comparison_table import write_table
+from mm_leafdisease.tool.comparison.table import write_table
 
 
 def sample(confusion, **metainfo):

@@ -5,7 +5,7 @@ import csv
 import cv2
 import numpy as np
 
-from mm_leafdisease.structures import CellMask, Flag, LeafResult, PhotoResult
+from mm_leafdisease.tool.structures import CellMask, Flag, LeafResult, PhotoResult
 
 GREEN, RUST, SPOT = (0, 200, 0), (0, 0, 200), (200, 0, 0)
 

@@ -8,7 +8,7 @@ from PIL import Image
 from predict.colour_cascade import read_rows, tables
 from typer.testing import CliRunner
 
-from mm_leafdisease.cli.main import app
+from mm_leafdisease.tool.cli.main import app
 
 
 def arguments(photos, model, out, *more):

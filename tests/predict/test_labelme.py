@@ -6,8 +6,8 @@ import pytest
 from predict.colour_cascade import ColourCascade, Fixed, draw_photo
 
 from mm_leafdisease import predict
-from mm_leafdisease.labels.read import read_labels
-from mm_leafdisease.structures import CellMask, LeafResult
+from mm_leafdisease.tool.labels.read import read_labels
+from mm_leafdisease.tool.structures import CellMask, LeafResult
 
 
 def leaf_of(cells, box, cell_px, size):

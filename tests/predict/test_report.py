@@ -11,7 +11,7 @@ import pytest
 from predict.colour_cascade import ColourCascade, Fixed, draw_photo
 
 from mm_leafdisease import predict
-from mm_leafdisease.structures import CellMask, Flag, LeafResult
+from mm_leafdisease.tool.structures import CellMask, Flag, LeafResult
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [

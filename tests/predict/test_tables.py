@@ -8,9 +8,9 @@ from PIL import Image
 from predict.colour_cascade import ColourCascade, Fixed, draw_photo, read_rows
 
 from mm_leafdisease import InputError, predict
-from mm_leafdisease.results.csv_text import restore_text, write_csv
-from mm_leafdisease.severity.lesions import find_lesions
-from mm_leafdisease.structures import CellMask, LeafResult
+from mm_leafdisease.tool.severity.lesions import find_lesions
+from mm_leafdisease.tool.structures import CellMask, LeafResult
+from mm_leafdisease.tool.tables.writer import restore_text, write_csv
 
 
 def test_a_leaf_row_holds_the_drawn_truth(photos, out):

@@ -10,11 +10,11 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.evaluation.robustness import robustness
-from mm_leafdisease.evaluation.scoring import compare_photos, headline, score
-from mm_leafdisease.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
-from mm_leafdisease.structures import CellMask, Flag, LeafResult, PhotoResult
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
+from mm_leafdisease.tool.scoring.robustness import robustness
+from mm_leafdisease.tool.scoring.scoring import compare_photos, headline, score
+from mm_leafdisease.tool.structures import CellMask, Flag, LeafResult, PhotoResult
 
 COLOURS = np.array([(255, 255, 255), (0, 160, 0), (0, 0, 200), (200, 0, 0)], np.uint8)
 CLASSES = "leaf=1,rust=2,blight=3"
@@ -192,7 +192,7 @@ def test_robustness_moves_the_truth_with_the_photo(labels, has_outlines):
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """The command, with the colour reader as its model, beside photos and masks."""
-    monkeypatch.setattr("mm_leafdisease.apis.evaluate.CascadeInferencer", ColourReader)
+    monkeypatch.setattr("mm_leafdisease.tool.apis.evaluate.CascadeInferencer", ColourReader)
     monkeypatch.chdir(tmp_path)
     for folder in "images", "masks":
         (tmp_path / "set" / folder).mkdir(parents=True)

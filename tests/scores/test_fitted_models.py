@@ -11,8 +11,8 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate, predict, summarize
-from mm_leafdisease.cli.main import app
-from mm_leafdisease.labels.read import read_labels
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.labels.read import read_labels
 
 
 @pytest.mark.parametrize("fixture", ["plain_model", "field_model"])

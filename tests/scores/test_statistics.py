@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.severity.agreement import agreement
-from mm_leafdisease.severity.progress_curve import curve_areas
-from mm_leafdisease.severity.scales import parse_scale
-from mm_leafdisease.trial.block_model import BlockModel, holm, t_95
+from mm_leafdisease.tool.severity.agreement import agreement
+from mm_leafdisease.tool.severity.progress_curve import curve_areas
+from mm_leafdisease.tool.severity.scales import parse_scale
+from mm_leafdisease.tool.trial.block_model import BlockModel, holm, t_95
 
 
 def test_agreement_by_hand():

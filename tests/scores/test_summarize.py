@@ -7,11 +7,11 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
-from mm_leafdisease.cli.main import app
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.labels.table import Row
-from mm_leafdisease.results.csv_text import write_csv
-from mm_leafdisease.trial.dates import read_when
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.tables.reader import Row
+from mm_leafdisease.tool.tables.writer import write_csv
+from mm_leafdisease.tool.trial.dates import read_when
 
 HEADER = "photo,plot,date"
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mm_leafdisease.models.decode_heads.base import CheckedDecodeHead
-from mm_leafdisease.structures import FIRST_LESION, IGNORE
+from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE
 
 
 def weighted_mean(features: Tensor, weights: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from mmseg.models.losses.utils import get_class_weight
 from torch import Tensor, nn
 
-from mm_leafdisease.structures import IGNORE
+from mm_leafdisease.tool.structures import IGNORE
 
 
 class SegmentationLoss(nn.Module):

@@ -7,7 +7,7 @@ from mmengine.registry import MODELS
 from torch import Tensor
 
 from mm_leafdisease.models.losses.base import SegmentationLoss
-from mm_leafdisease.structures import IGNORE
+from mm_leafdisease.tool.structures import IGNORE
 
 
 @MODELS.register_module()

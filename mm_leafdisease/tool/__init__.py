@@ -1,0 +1,1 @@
+"""The measuring tool: photos in, each leaf's disease and severity out."""

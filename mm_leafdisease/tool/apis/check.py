@@ -1,0 +1,55 @@
+"""Say what a set of labels holds and all that is wrong with it, before any training."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.find import CONTACT_SHEET
+from mm_leafdisease.tool.labels.problems import Level, Problem
+from mm_leafdisease.tool.labels.summary import describe_findings, describe_sets
+from mm_leafdisease.tool.labels.survey import Survey, survey_labels
+from mm_leafdisease.tool.labels.truth import LabelSet
+from mm_leafdisease.tool.report.contact_sheet import is_contact_sheet, write_contact_sheet
+from mm_leafdisease.utils.files import Paths, as_paths
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CheckResult:
+    labels: LabelSet
+    problems: tuple[Problem, ...]
+    usable: bool  # whether `fit` and `evaluate` would take these labels
+    left_out: int  # label files that they would pass over
+    contact_sheet: Path | None  # None: no photo could be read
+    account: str  # all of this, in words
+
+
+def check(
+    labels: Paths, *, classes: str | None = None, out: str | Path = ".", overwrite: bool = False
+) -> CheckResult:
+    """Read labels as `fit` does, and write a contact sheet into the folder `out`."""
+    sheet = Path(out) / CONTACT_SHEET
+    if sheet.exists() and not (overwrite or is_contact_sheet(sheet)):
+        raise InputError(f"{sheet} was not written by check. Give another --out, or --overwrite.")
+    survey = survey_labels(as_paths(labels), classes)
+    lines = [*describe_sets(survey, brief=False), *describe_findings(survey, Level, brief=False)]
+    photos = survey.labels.photos
+    if photos:
+        shown = write_contact_sheet(sheet, survey.labels, _noted_photos(survey))
+        lines.append(f"Contact sheet of {shown} of {len(photos)} photos: {sheet}")
+    stops, left_out, notes = map(survey.count, (Level.STOP, Level.LEFT_OUT, Level.NOTE))
+    verdict = "Not usable yet" if stops else "Usable"
+    lines.append(f"{verdict}. Stops: {stops}. Left out: {left_out}. Notes: {notes}.")
+    return CheckResult(
+        labels=survey.labels,
+        problems=survey.problems,
+        usable=not stops,
+        left_out=left_out,
+        contact_sheet=sheet if photos else None,
+        account="\n".join(lines),
+    )
+
+
+def _noted_photos(survey: Survey) -> set[Path]:
+    named = {problem.path for problem in survey.problems}
+    files = (pair for reading in survey.sets for pair in reading.label_files.items())
+    return named | {photo for photo, label_file in files if label_file in named}

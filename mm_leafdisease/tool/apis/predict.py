@@ -1,0 +1,183 @@
+"""Measure every leaf in many photos, into a results folder."""
+
+import errno
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.imaging.photo import Photo, open_photo
+from mm_leafdisease.tool.report.results_page import REPORT_HTML, Report
+from mm_leafdisease.tool.results.folder import NamedPhoto, ResultsFolder, without_results
+from mm_leafdisease.tool.results.journal import Entry, Mark, Status, stamp_of
+from mm_leafdisease.tool.results.settings import Settings, parse_outputs, parse_px_per_mm
+from mm_leafdisease.tool.results.shares import find_share
+from mm_leafdisease.tool.results.tables import flags_of, measure_rows
+from mm_leafdisease.tool.severity.scales import parse_scale
+from mm_leafdisease.tool.structures import PhotoResult
+from mm_leafdisease.utils.files import Paths, as_paths
+from mm_leafdisease.utils.progress import console, map_in_threads, track
+
+
+class Inferencer(Protocol):
+    """What `predict` needs of a `CascadeInferencer`. It is called from several threads."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def lesion_classes(self) -> tuple[str, ...]: ...
+
+    def __call__(self, photo: Photo, /) -> PhotoResult: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictSummary:
+    """The state of the results folder: earlier runs and other shares count too."""
+
+    out: Path
+    photos: int  # all that were given
+    ok: int
+    no_leaf: int
+    errors: dict[str, str]  # the message, by photo
+    waiting: int  # photos that other shares have yet to measure; the tables come when it is 0
+    leaves: int
+    flags: dict[str, int]  # leaves, by flag
+    report: Path | None
+
+
+def predict(
+    photos: Paths,
+    *,
+    model: str | Path | Inferencer,
+    out: str | Path,
+    save: str | Iterable[str] = ("overlays", "report"),
+    dpi: float | None = None,
+    px_per_mm: float | None = None,
+    grades: str | None = None,
+    device: str | None = None,
+    share: str | None = None,
+    overwrite: bool = False,
+) -> PredictSummary:
+    """Measure the photos in these files and folders, and write the tables into `out`.
+
+    Photos that `out` already holds are not measured again. One that cannot be read gets an `error`
+    row. The options are those of `leafdisease predict`; see docs/results.md.
+    """
+    out = Path(out)
+    given = as_paths(photos)
+    outputs, scale, part = parse_outputs(save), parse_px_per_mm(dpi, px_per_mm), find_share(share)
+    bounds = None if grades is None else list(parse_scale(grades).bounds)
+    found = without_results(find_photos(given), set(given))
+    if not found:
+        raise InputError(f"No photos in {', '.join(map(str, given))}. Give a folder of photos.")
+    inferencer = _load(model, device) if isinstance(model, str | Path) else model
+    settings = Settings(
+        model=inferencer.name,
+        lesion_classes=list(inferencer.lesion_classes),
+        save=outputs,
+        px_per_mm=scale,
+        grade_bounds=bounds,
+    )
+    folder = ResultsFolder(out, found, settings)
+    report = Report(settings, dict(found)) if "report" in outputs else None
+
+    def measure(named: NamedPhoto) -> Entry:
+        return _measure(*named, inferencer, settings, folder, report)
+
+    try:
+        pending = folder.claim(part, overwrite=overwrite)
+        own = len(part.of(found))
+        if part.count > 1:
+            console.print(f"Share {part}: {own} of {len(found)} photos. --share 1/1 takes all.")
+        if len(pending) < own:
+            console.print(f"Carrying on: {own - len(pending)} of {own} photos are done already.")
+        with folder.journal.appending() as record:
+            for entry in track(map_in_threads(measure, pending), "Measuring", len(pending)):
+                record(entry)
+        marks = folder.marks(part)
+        waiting = len(found) - len(marks)
+        if not waiting:
+            folder.write_tables(marks)
+            if report:
+                report.write(out, marks)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {out}: {error.strerror or error}. "
+            "Put that right and run the same command, which carries on where it stopped."
+        ) from error
+    return _summary(out, marks, waiting, has_report=report is not None)
+
+
+def _load(model: str | Path, device: str | None) -> Inferencer:
+    # The engine takes a while to import, and a mistyped option should not wait for it.
+    from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
+
+    return CascadeInferencer(model, device=device)
+
+
+def _measure(
+    name: str,
+    path: Path,
+    inferencer: Inferencer,
+    settings: Settings,
+    folder: ResultsFolder,
+    report: Report | None,
+) -> Entry:
+    source, stamp = str(path.absolute()), stamp_of(path)
+
+    def failed(message: str) -> Entry:
+        return Entry(photo=name, path=source, stamp=stamp, status=Status.ERROR, message=message)
+
+    try:
+        photo = open_photo(path)
+        result = inferencer(photo)
+    except (InputError, OSError) as error:
+        return failed(str(error))
+    except Exception as error:  # or one odd photo would stop every run at the same place
+        return failed(f"{path}: could not be measured ({type(error).__name__}: {error})")
+    leaves, lesions = measure_rows(result, settings)
+    entry = Entry(
+        photo=name,
+        path=source,
+        stamp=stamp,
+        status=Status.OK if leaves else Status.NO_LEAF,
+        severity_pct=result.severity_pct,
+        leaves=leaves,
+        lesions=lesions,
+    )
+    try:
+        folder.outputs(name).write(path, photo, result, settings.model)
+        if report:
+            report.note(entry, photo, result)
+    except InputError as error:
+        return failed(str(error))
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return failed(f"{path}: the name is too long to add a suffix to. Shorten it.")
+    return entry
+
+
+def _summary(out: Path, marks: Sequence[Mark], waiting: int, *, has_report: bool) -> PredictSummary:
+    statuses = Counter(mark.status for mark in marks)
+    errors, leaves, flags = {}, 0, Counter[str]()
+    for entry in map(Mark.read, marks):
+        if entry.message:
+            errors[entry.photo] = entry.message
+        leaves += len(entry.leaves)
+        flags.update(flag for row in entry.leaves for flag in flags_of(row))
+    return PredictSummary(
+        out=out,
+        photos=len(marks) + waiting,
+        ok=statuses[Status.OK],
+        no_leaf=statuses[Status.NO_LEAF],
+        errors=errors,
+        waiting=waiting,
+        leaves=leaves,
+        flags=dict(flags.most_common()),
+        report=out / REPORT_HTML if has_report and not waiting else None,
+    )

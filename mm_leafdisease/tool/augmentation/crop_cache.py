@@ -1,0 +1,133 @@
+"""Labelled photos and leaves, decoded and cropped once and kept in memory for training."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mm_leafdisease.tool.dataset_folder.crops import PhotoViews
+from mm_leafdisease.tool.imaging.crops import Sizing
+from mm_leafdisease.tool.imaging.frame import Frame
+from mm_leafdisease.tool.imaging.regions import lesions_in
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.structures import BACKGROUND, IGNORE, Pixels
+from mm_leafdisease.utils.progress import map_in_threads, track
+
+DETAIL = 1.5  # leaves are kept finer than the network sees them, as turning them blurs
+PHOTO_PX = (384, 1280)  # the range of a kept photo's longer edge
+LEAF_PX = 160  # within that range, its leaves keep this size
+
+
+@dataclass(frozen=True, eq=False)
+class LeafCrop:
+    """One leaf, lying along its crop."""
+
+    pixels: Pixels
+    classes: Pixels  # other leaves are background
+    disease: str | None
+    photo: LabelledPhoto
+    cut_off: bool
+    detail: float  # its pixels for each of the lesion network's, along a side
+
+    @cached_property
+    def frame(self) -> Frame:
+        height, width = self.classes.shape
+        return Frame.of_box((0, 0, width, height), (width, height))
+
+    @cached_property
+    def leaf(self) -> Pixels:
+        return ((self.classes != BACKGROUND) & (self.classes != IGNORE)).view(np.uint8)
+
+    @cached_property
+    def opacity(self) -> Pixels:
+        """Pulled in a little, so that no fringe of the old backdrop comes along."""
+        return cv2.blur(cv2.erode(self.leaf * 255, np.ones((3, 3), np.uint8)), (3, 3))
+
+    @cached_property
+    def leaf_points(self) -> NDArray[np.intp]:
+        return np.argwhere(self.leaf[::8, ::8])[:, ::-1] * 8
+
+    @cached_property
+    def lesion_points(self) -> NDArray[np.intp]:
+        return np.argwhere(lesions_in(self.classes[::3, ::3]))[:, ::-1] * 3
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A whole photo with its leaves marked."""
+
+    pixels: Pixels
+    boxes: NDArray[np.float64]
+    instances: NDArray[np.uint16] | None  # n on the leaf of boxes[n - 1]
+    ignored: Pixels | None
+
+    @cached_property
+    def frame(self) -> Frame:
+        height, width = self.pixels.shape[:2]
+        return Frame.of_box((0, 0, width, height), (width, height))
+
+
+@dataclass(frozen=True, eq=False)
+class CropCache:
+    pictures: list[Picture]
+    sprites: list[LeafCrop]
+
+    @cached_property
+    def whole_leaves(self) -> list[LeafCrop]:
+        """The leaves that can be pasted into a scene."""
+        outlined = [s for s in self.sprites if s.photo.has_outlines and len(s.leaf_points)]
+        return [sprite for sprite in outlined if not sprite.cut_off] or outlined
+
+
+def load_crop_cache(labels: LabelSet, leaf_side: int) -> CropCache:
+    """`leaf_side` is the side of the lesion network's crop."""
+    work = map_in_threads(
+        lambda photo: _load(photo, leaf_side), labels.photos, threads=labels.threads
+    )
+    loaded = list(track(work, "Cropping", len(labels.photos)))
+    return CropCache(
+        pictures=[picture for picture, _ in loaded if picture],
+        sprites=[sprite for _, sprites in loaded for sprite in sprites],
+    )
+
+
+def _load(labelled: LabelledPhoto, leaf_side: int) -> tuple[Picture | None, list[LeafCrop]]:
+    views = PhotoViews(labelled)
+    sprites = []
+    for subject in views.subjects:
+        if not (labelled.has_outlines or labelled.has_lesions or subject.disease):
+            continue
+        x0, y0, x1, y1 = subject.box_xyxy
+        side = round(min(leaf_side * DETAIL, max(1.25 * math.sqrt((x1 - x0) * (y1 - y0)), 96)))
+        frame = views.along(subject, Sizing(side))
+        classes = views.own_classes(subject, frame)
+        at_edge = min(x0, y0, labelled.size[0] - x1, labelled.size[1] - y1) <= 0
+        cut_off = at_edge and len(labelled.leaves) > 1
+        pixels = frame.cut(views.photo)
+        sprites.append(
+            LeafCrop(pixels, classes, subject.disease, labelled, cut_off, side / leaf_side)
+        )
+    return (_picture(views) if labelled.has_boxes else None), sprites
+
+
+def _picture(views: PhotoViews) -> Picture:
+    labelled = views.labelled
+    boxes = np.array([leaf.box_xyxy for leaf in labelled.leaves], float).reshape(-1, 4)
+    sides = [math.sqrt((x1 - x0) * (y1 - y0)) for x0, y0, x1, y1 in boxes] or [math.inf]
+    longer = max(labelled.size)
+    scale = min(np.clip(longer * LEAF_PX / np.median(sides), *PHOTO_PX) / longer, 1)
+    width, height = (max(round(edge * scale), 1) for edge in labelled.size)
+    frame = views.frame.resized((width, height))
+    instances = ignored = None
+    if labelled.has_outlines:
+        instances = views.instances(frame)
+        ignored = (views.classes(frame) == IGNORE).view(np.uint8)
+    return Picture(
+        frame.cut(views.photo, fill=None),
+        boxes * scale,
+        instances,
+        ignored if ignored is not None and ignored.any() else None,
+    )

@@ -1,0 +1,78 @@
+"""The reasons not to trust a leaf's row that can be read from its shape and sharpness."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from mm_leafdisease.tool.cascade.leaf import LeafPrediction
+from mm_leafdisease.tool.structures import Flag, LeafResult, Pixels
+
+SMALL_AREA_PX = 50**2
+CUT_SHARE = 0.2  # of the root of its area, along the frame: a tip or a stalk there is no cut
+LEAST_SHARPNESS = 1.45
+
+
+def flags_of(leaf: LeafResult, seen: LeafPrediction, *, from_detector: bool) -> Iterator[Flag]:
+    x0, y0, x1, y1 = leaf.box_xyxy
+    area = leaf.leaf_area_px or (x1 - x0) * (y1 - y0)
+    if (leaf.leaf_area_px or from_detector) and _frame_contact(leaf) > CUT_SHARE * math.sqrt(area):
+        yield Flag.CUT_OFF
+    if seen.outputs.get("hidden", 0) > 0.5:
+        yield Flag.HIDDEN
+    if seen.outline and not from_detector and _is_several(seen.outline.mask):
+        yield Flag.TOUCHING
+    if area < SMALL_AREA_PX:
+        yield Flag.SMALL
+    elif sharpness(seen) < LEAST_SHARPNESS:
+        yield Flag.BLURRED
+
+
+def sharpness(seen: LeafPrediction) -> float:
+    """How much weaker the leaf's edges get when blurred: 1 if they are blurred already."""
+    grey = cv2.cvtColor(seen.crop, cv2.COLOR_BGR2GRAY)
+    inside = cv2.resize(seen.inside, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    inside = cv2.erode(inside, np.ones((11, 11), np.uint8))
+    if not inside.any():
+        return math.inf
+    pictures = grey, cv2.GaussianBlur(grey, (9, 9), 2)
+    sharp, soft = (
+        math.hypot(
+            *(cv2.norm(slope, cv2.NORM_L2, inside) for slope in cv2.spatialGradient(picture))
+        )
+        for picture in pictures
+    )
+    return sharp / soft if soft else 1.0
+
+
+def _frame_contact(leaf: LeafResult) -> int:
+    """The length, in pixels, along which the leaf meets the edge of the photo."""
+    x0, y0, x1, y1 = leaf.box_xyxy
+    width, height = leaf.photo_size
+    near = max(2, 0.002 * max(width, height))
+    touches = (x0 <= near, y0 <= near, x1 >= width - near, y1 >= height - near)
+    if leaf.classes is None or leaf.leaf_area_px is None:
+        lengths = [y1 - y0, x1 - x0] * 2
+    else:
+        cells, depth = leaf.classes.cells, math.ceil(near / leaf.classes.cell_px)
+        edges = cells[:, :depth].T, cells[:depth], cells[:, -depth:].T, cells[-depth:]
+        lengths = [int(edge.any(0).sum()) * leaf.classes.cell_px for edge in edges]
+    return sum(length for length, touch in zip(lengths, touches, strict=True) if touch)
+
+
+def _is_several(mask: Pixels) -> bool:
+    """Whether the region has two thick parts with a waist between, or is two blades crossed."""
+    mask = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,))
+    contour = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    solidity = cv2.contourArea(contour) / max(cv2.contourArea(cv2.convexHull(contour)), 1)
+    filled = cv2.fillPoly(np.zeros_like(mask), [contour], (1,))
+    depth = cv2.distanceTransform(filled, cv2.DIST_L2, 3)
+    thickest = float(depth.max())
+    if thickest < 3:
+        return False
+    for level in (0.25, 0.45, 0.65):
+        _, parts = cv2.connectedComponents((depth > level * thickest).view(np.uint8))
+        if len(np.unique(parts[depth > (level + 0.15) * thickest])) > 1:
+            return True
+    return solidity < 0.7

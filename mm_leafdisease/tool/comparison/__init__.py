@@ -1,0 +1,1 @@
+"""Training several configs under several seeds, and their table of scores."""

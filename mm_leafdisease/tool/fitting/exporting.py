@@ -1,0 +1,145 @@
+"""Trained stages to ONNX, checked against torch on real photos."""
+
+import io
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork, has_bfloat16
+from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.cascade.stage import Network, Outputs, Stage
+from mm_leafdisease.tool.fitting.quantizing import quantized
+from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, manifest_of
+from mm_leafdisease.tool.imaging.crops import box_view
+from mm_leafdisease.tool.imaging.photo import Photo
+from mm_leafdisease.tool.model_folder import Precision, StageName, file_name
+from mm_leafdisease.tool.structures import Pixels
+
+Answers = Sequence[tuple[Pixels, Outputs]]  # what a network was shown, and what torch said
+
+LIGHT_PARAMETERS = 15_000_000  # only networks this small are worth the time to quantize
+LIGHT_CROPS, HEAVY_CROPS = 36, 4  # for each stage
+# The mean change in probability where a network is undecided, which is where it matters.
+EXACT_DRIFT, LOW_PRECISION_DRIFT = 0.002, 0.03
+
+
+def export_stages(
+    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
+) -> tuple[Cascade, dict[str, bytes]]:
+    """The exported cascade, and the files that its manifest names."""
+    seen = _torch_answers(stages, photos)
+    manifest = manifest_of(stages)
+    files, exported = {}, {}
+    for name, stage in stages.items():
+        onnx, precision = _fastest_faithful(name, stage, seen[name])
+        stored = {"precision": precision, "onnx": file_name(name, ".onnx", onnx)}
+        files[stored["onnx"]] = onnx
+        if stage.spec.config:
+            weights = stage.weights()
+            stored["weights"] = file_name(name, ".safetensors", weights)
+            files[stored["weights"]] = weights
+        spec = manifest.stages[name] = stage.spec.model_copy(update=stored)
+        exported[name] = Stage(spec, OpenVinoNetwork(onnx, precision))
+    return Cascade(manifest, exported), files
+
+
+def _fastest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tuple[bytes, Precision]:
+    onnx = to_onnx(stage)
+    drift = _drift(OpenVinoNetwork(onnx, "float32"), answers[:HEAVY_CROPS])
+    if not drift <= EXACT_DRIFT:
+        raise InputError(
+            f"The exported {name} stage differs from torch by {drift:.3f} in probability, so no "
+            "model was written. Use CascadeInferencer.from_checkpoints to run it in torch."
+        )
+    lower: list[tuple[bytes, Precision, Answers]] = []
+    if _is_light(stage) and len(answers) >= HEAVY_CROPS:
+        # A third of the crops are kept from setting the ranges, to check them.
+        small = quantized(onnx, [batch for n, (batch, _) in enumerate(answers) if n % 3])
+        lower.append((small, "int8", answers[::3]))
+    if has_bfloat16():
+        lower.append((onnx, "bfloat16", answers))
+    for content, precision, checks in lower:
+        with suppress(InputError):  # OpenVINO lacks a few layers in each low precision
+            if _drift(OpenVinoNetwork(content, precision), checks) <= LOW_PRECISION_DRIFT:
+                return content, precision
+    return onnx, "float32"
+
+
+def _is_light(stage: TrainedStage) -> bool:
+    return sum(tensor.numel() for tensor in stage.network.parameters()) < LIGHT_PARAMETERS
+
+
+def to_onnx(stage: TrainedStage) -> bytes:
+    side = 32 * -(-stage.spec.side // 32) if stage.spec.sizing.flexible else stage.spec.side
+    example = torch.zeros(1, side, side, 3, dtype=torch.uint8)
+    network = stage.network.cpu().eval()
+    free = {0: "batch", 1: "height", 2: "width"} if stage.spec.sizing.flexible else {0: "batch"}
+    buffer = io.BytesIO()
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network,
+            (example,),
+            buffer,  # type: ignore[arg-type]
+            dynamo=False,  # tracing takes a tenth of the time
+            opset_version=17,
+            input_names=["images"],
+            output_names=list(network(example)),
+            dynamic_axes={"images": free},
+        )
+    return buffer.getvalue()
+
+
+def _torch_answers(
+    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
+) -> dict[StageName, Answers]:
+    """What each stage is shown of these photos, and what it answers in torch."""
+    seen: dict[StageName, list[tuple[Pixels, Outputs]]] = {name: [] for name in stages}
+
+    wanted = LIGHT_CROPS if all(map(_is_light, stages.values())) else HEAVY_CROPS
+
+    def recording(name: StageName) -> Stage:
+        stage = stages[name].in_torch()
+
+        def run(batch: Pixels) -> Outputs:
+            outputs = dict(stage.network(batch))
+            seen[name].append((batch, outputs))
+            return outputs
+
+        return replace(stage, network=run)
+
+    recorders = {name: recording(name) for name in stages}
+    cascade = Cascade(manifest_of(stages), recorders)
+    for photo in islice(photos, wanted):
+        cascade.forward(photo)
+        for name, stage in recorders.items():
+            if not seen[name]:  # no leaf reached it
+                stage.run([box_view((0, 0, *photo.size), stage.spec.sizing).cut(photo)])
+    return {name: answers[:: -(-len(answers) // wanted)] for name, answers in seen.items()}
+
+
+def _drift(network: Network, answers: Answers) -> float:
+    """The mean over the crops, for the output that changes most."""
+    changes: dict[str, list[float]] = {}
+    for batch, expected in answers:
+        got = network(batch)
+        for name, values in expected.items():
+            if name in ("logits", "diseases"):
+                ours, theirs = (softmax(logits, axis=1) for logits in (values, got[name]))
+                change = np.abs(ours - theirs).max(1)
+                if name == "logits":
+                    change = change[~((ours.max(1) > 0.99) & (change < 0.01))]
+            elif name == "boxes":
+                change = np.abs(values - got[name])[expected["scores"] > 0.1] / batch.shape[1]
+            elif name == "scores":
+                change = np.abs(values - got[name])[~(np.maximum(values, got[name]) < 0.1)]
+            else:
+                change = np.abs(values - got[name]) / max(np.abs(values).mean(), 1)
+            changes.setdefault(name, []).append(change.sum() / max(change.size, 1))
+    return float(np.max([np.mean(means) for means in changes.values()]))

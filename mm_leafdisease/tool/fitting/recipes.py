@@ -1,0 +1,118 @@
+"""Which stages a recipe has, and which of them these labels can teach."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.model_folder import StageName
+from mm_leafdisease.tool.structures import HEALTHY
+
+LEAST_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    stages: dict[StageName, tuple[str, float]]  # a shipped config, and its share of the time
+    minutes: float | None = None  # None: the configs' own schedules
+
+    @property
+    def light(self) -> bool:
+        return self.minutes is not None
+
+    def seconds_by_stage(self, stages: list[StageName], seconds: float) -> dict[StageName, float]:
+        """In a short run, a stage with a small share still gets enough to learn anything."""
+        total = sum(self.stages[name][1] for name in stages)
+        least = min(LEAST_SECONDS / max(seconds, 1), 1 / 3)
+        shares = {name: max(self.stages[name][1] / total, least) for name in stages}
+        return {name: seconds * share / sum(shares.values()) for name, share in shares.items()}
+
+
+RECIPES = {
+    "field": Recipe(
+        {
+            "detector": ("recipes/field_detector.py", 0.53),
+            "outline": ("recipes/field_outline.py", 0.19),
+            "lesions": ("recipes/field_lesions.py", 0.28),
+            "classifier": ("recipes/light_classifier.py", 0.15),
+        },
+        minutes=20,
+    ),
+    "plain": Recipe(
+        {
+            "outline": ("recipes/plain_outline.py", 0.06),
+            "lesions": ("recipes/plain_lesions.py", 0.94),
+            "classifier": ("recipes/light_classifier.py", 0.3),
+        },
+        minutes=10,
+    ),
+    "ls-aspp": Recipe({"outline": ("leaf_aspp.py", 1), "lesions": ("spot_aspp.py", 1)}),
+    "kiwi": Recipe(
+        {
+            "detector": ("yolox_leaf.py", 1),
+            "lesions": ("axial_deeplabv3plus.py", 2),
+            "classifier": ("resnet101_classifier.py", 0.5),
+        }
+    ),
+}
+
+
+def is_named(photo: LabelledPhoto) -> bool:
+    if photo.has_boxes:
+        return any(leaf.disease for leaf in photo.leaves)
+    return bool(photo.disease)
+
+
+TEACHES: dict[StageName, Callable[[LabelledPhoto], bool]] = {
+    "detector": lambda photo: photo.has_boxes and bool(photo.leaves),
+    "outline": lambda photo: photo.has_outlines and bool(photo.leaves),
+    "lesions": lambda photo: photo.has_lesions,
+    "classifier": is_named,
+}
+
+
+def recipe_named(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise InputError(f"There is no recipe {name!r}. Choose one of {', '.join(RECIPES)}.")
+    return RECIPES[name]
+
+
+def names_need_learning(labels: LabelSet) -> bool:
+    """Not if the lesions already tell the disease: one disease only, or a class for each."""
+    sick = set(labels.diseases) - {HEALTHY}
+    if not labels.lesion_classes:
+        return len(labels.diseases) > 1
+    return len(sick) > 1 and not sick <= set(labels.lesion_classes)
+
+
+def stages_to_train(recipe: Recipe, labels: LabelSet) -> list[StageName]:
+    taught = [name for name in recipe.stages if any(map(TEACHES[name], labels.photos))]
+    if not labels.lesion_classes and "lesions" in taught:
+        taught.remove("lesions")
+    if "classifier" in taught:
+        # A light lesion network names diseases itself, if it sees every named leaf.
+        covered = all(photo.has_lesions for photo in labels.photos if is_named(photo))
+        shared = "lesions" in taught and covered
+        if len(labels.diseases) < 2 or (recipe.light and shared):
+            taught.remove("classifier")
+    if not taught:
+        raise InputError(
+            "These labels teach no stage of this recipe, which learns from "
+            f"{', '.join(recipe.stages)} labels. For boxes alone, use --recipe field."
+        )
+    return taught
+
+
+def describe_stages(recipe: Recipe, stages: list[StageName], labels: LabelSet) -> str:
+    """What each stage learns from, for the user."""
+    lines = []
+    for name in recipe.stages:
+        sources = Counter(Path(p.source).name for p in labels.photos if TEACHES[name](p))
+        taught = ", ".join(f"{count} photos of {source}" for source, count in sources.items())
+        if name not in stages:
+            named = name == "classifier" and "lesions" in stages and len(labels.diseases) > 1
+            taught = f"{taught}, within the lesion stage" if named else "no labels: left out"
+        lines.append(f"  {name + ':':<12}{taught}")
+    return "\n".join(["Each stage learns from:", *lines])

@@ -1,0 +1,111 @@
+"""Finding every label file of a set, whatever its format, and the one that each photo uses."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+
+from PIL import Image
+from pydantic import ValidationError
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.labels.folder import LabelFolder, closeness
+from mm_leafdisease.tool.labels.formats.coco import read_coco
+from mm_leafdisease.tool.labels.formats.labelme import read_labelme
+from mm_leafdisease.tool.labels.formats.masks import find_masks
+from mm_leafdisease.tool.labels.formats.voc import read_voc
+from mm_leafdisease.tool.labels.formats.yolo import YoloReader
+from mm_leafdisease.tool.labels.problems import Kind, LabelError, Problem
+from mm_leafdisease.tool.labels.shapes import Annotation, Format
+
+_MALFORMED = (
+    OSError,
+    OverflowError,
+    RecursionError,
+    SyntaxError,  # XML's ParseError is one
+    ValueError,
+    Image.DecompressionBombError,
+)
+
+
+def find_annotations(folder: LabelFolder, problems: list[Problem]) -> list[Annotation]:
+    """One annotation for each labelled photo, in the order of the photos' paths."""
+    found: list[Annotation | Problem] = []
+    yolo = YoloReader(folder)
+    for file in folder.files:
+        with reporting(file, problems):
+            found += _read(file, folder, yolo)
+    found += find_masks(folder, {item.photo for item in found if isinstance(item, Annotation)})
+    problems += [item for item in found if isinstance(item, Problem)]
+    by_photo = defaultdict(list)
+    for item in found:
+        if isinstance(item, Annotation):
+            by_photo[item.photo].append(item)
+    seen = {
+        *by_photo,
+        *(item.file if isinstance(item, Annotation) else item.path for item in found),
+    }
+    if folder.whole:
+        problems += [Problem(Kind.UNLABELLED, path) for path in folder.images if path not in seen]
+    return [_choose(rivals, problems) for _, rivals in sorted(by_photo.items())]
+
+
+@contextmanager
+def reporting(file: Path, problems: list[Problem]) -> Iterator[None]:
+    """Turn a failure to read `file` into a problem, so that the other files are still read."""
+    try:
+        yield
+    except LabelError as error:
+        problems.append(error.problem)
+    except InputError as error:
+        problems.append(Problem(Kind.UNREADABLE, file, str(error)))
+    except _MALFORMED as error:
+        cause = str(error)
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        problems.append(Problem(Kind.UNREADABLE, file, f"{cause}. Save or export it again."))
+
+
+def _read(file: Path, folder: LabelFolder, yolo: YoloReader) -> Iterator[Annotation | Problem]:
+    match file.suffix.lower():
+        case ".json":
+            match document := json.loads(file.read_bytes()):
+                case {"shapes": _}:
+                    yield read_labelme(file, document, folder)
+                case {"images": _, "annotations": _}:
+                    yield from read_coco(file, document, folder)
+                case _:
+                    yield Problem(Kind.NOT_LABELS, file)
+        case ".xml":
+            yield read_voc(file, folder)
+        case ".txt":
+            if annotation := yolo.read(file):
+                yield annotation
+
+
+def _choose(rivals: list[Annotation], problems: list[Problem]) -> Annotation:
+    if len(rivals) == 1:
+        return rivals[0]
+
+    def likelihood(annotation: Annotation) -> tuple[int, ...]:
+        shared_folders = closeness(annotation.photo, annotation.file, PureWindowsPath())[0]
+        same_name = annotation.file.stem == annotation.photo.stem
+        return (
+            -list(Format).index(annotation.format),
+            shared_folders,
+            same_name and annotation.format is not Format.MASKS,
+        )
+
+    chosen, *others = sorted(rivals, key=likelihood, reverse=True)
+    for other in others:
+        both = f"{chosen.file} and {other.file}"
+        if other.format is not chosen.format:
+            problems.append(Problem(Kind.SECOND_FORMAT, chosen.photo, both))
+        elif likelihood(other) == likelihood(chosen):
+            problems.append(Problem(Kind.LABELLED_TWICE, chosen.photo, both))
+        else:
+            detail = f"{chosen.photo} goes with {chosen.file}"
+            problems.append(Problem(Kind.NO_PHOTO, other.file, f"({detail})"))
+    return chosen

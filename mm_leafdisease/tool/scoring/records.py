@@ -1,0 +1,69 @@
+"""What is kept of each photo once a model's answer has been set against the truth."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from numpy.typing import ArrayLike
+
+from mm_leafdisease.tool.imaging.photo import Photo
+from mm_leafdisease.tool.scoring.matching import Ranking
+from mm_leafdisease.tool.scoring.pixels import Counts
+from mm_leafdisease.tool.structures import Flag, PhotoResult
+
+
+class Cascade(Protocol):
+    """The part of `CascadeInferencer` that scoring uses."""
+
+    @property
+    def stages(self) -> Collection[str]: ...
+    @property
+    def diseases(self) -> Collection[str]: ...
+    def detect(self, photo: Photo, /) -> tuple[ArrayLike, ArrayLike]: ...
+    def __call__(self, photo: Photo, /) -> PhotoResult: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeafRecord:
+    """A labelled leaf, a found leaf, or the two matched. A true value is None where the labels
+    lack it, and also where the model has no stage that could be scored against it."""
+
+    labelled: bool
+    found: bool
+    number: int | None = None  # of the found leaf, as in leaves.csv
+    true_severity_pct: float | None = None
+    severity_pct: float | None = None
+    true_disease: str | None = None
+    disease: str | None = None
+    outline_iou: float | None = None  # percent
+    flags: tuple[Flag, ...] = ()
+
+    @property
+    def status(self) -> str:
+        return "extra" if not self.labelled else "matched" if self.found else "missed"
+
+    @property
+    def error_pct(self) -> float | None:
+        """Measured minus true severity."""
+        if self.true_severity_pct is None or self.severity_pct is None:
+            return None
+        return self.severity_pct - self.true_severity_pct
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PhotoRecord:
+    name: str
+    path: Path
+    error: str | None = None  # why the photo could not be scored
+    leaves: tuple[LeafRecord, ...] = ()
+    found_flags: tuple[tuple[Flag, ...], ...] = ()  # of every leaf found, scored or not
+    disease: str | None = None  # the labels' one name for the photo
+    # What both the labels and the model know:
+    knows_leaves: bool = False
+    knows_outlines: bool = False
+    knows_lesions: bool = False
+    lesion_classes: tuple[str, ...] = ()  # the model's, then those that only the labels have
+    confusion: Counts | None = None  # background, leaf, *lesion_classes
+    boxes: Ranking | None = None
+    outlines: Ranking | None = None

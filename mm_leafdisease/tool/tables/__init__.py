@@ -1,0 +1,1 @@
+"""Reading tables that people type, and writing CSV."""

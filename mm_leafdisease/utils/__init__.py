@@ -1,0 +1,1 @@
+"""What the plugin and the tool share, and is not about leaves."""
