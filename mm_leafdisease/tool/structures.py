@@ -1,6 +1,6 @@
 """What the cascade returns. Coordinates and areas are in pixels of the upright photo."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -18,16 +18,68 @@ HEALTHY_BELOW_PCT = 0.1
 
 
 class Flag(StrEnum):
-    """A reason to look at a leaf before trusting its row."""
+    """A reason to look at a leaf: its name, whether it is serious, what it means and what to do.
 
-    CUT_OFF = "cut_off"
-    HIDDEN = "hidden"
-    TOUCHING = "touching"
-    SMALL = "small"
-    BLURRED = "blurred"
-    UNFAMILIAR = "unfamiliar"
-    GREYSCALE = "greyscale"
-    NAME_CONFLICT = "name_conflict"
+    A serious flag means "do not trust this severity", and keeps the leaf out of summaries.
+    """
+
+    serious: bool
+    meaning: str
+    advice: str
+
+    def __new__(
+        cls, name: str, serious: bool = False, meaning: str = "", advice: str = ""
+    ) -> "Flag":
+        flag = str.__new__(cls, name)
+        flag._value_, flag.serious, flag.meaning, flag.advice = name, serious, meaning, advice
+        return flag
+
+    CUT_OFF = (
+        "cut_off",
+        False,
+        "part of the leaf is outside the photo",
+        "The severity is that of the part shown. For the whole leaf, take a wider photo.",
+    )
+    HIDDEN = (
+        "hidden",
+        True,
+        "mostly behind other leaves",
+        "Photograph the leaf with nothing in front of it.",
+    )
+    TOUCHING = (
+        "touching",
+        False,
+        "may be several leaves measured as one",
+        "Check the outline. For a row each, lay the leaves apart.",
+    )
+    SMALL = ("small", True, "too few pixels to measure", "Photograph the leaf from closer.")
+    BLURRED = ("blurred", True, "out of focus", "Take the photo again, in focus.")
+    UNFAMILIAR = (
+        "unfamiliar",
+        True,
+        "unlike the leaves that the model was trained on",
+        "Check the overlay. For a new crop or backdrop, adapt the model or fit one.",
+    )
+    GREYSCALE = (
+        "greyscale",
+        True,
+        "no colour, which the model needs to find lesions",
+        "Use a colour photo.",
+    )
+    NAME_CONFLICT = (
+        "name_conflict",
+        False,
+        "the disease's name and the severity disagree",
+        "Check the disease by eye.",
+    )
+
+
+SERIOUS_FLAGS = tuple(flag for flag in Flag if flag.serious)
+
+
+def is_trusted(flags: Iterable[str]) -> bool:
+    """Whether a leaf with these flags has no serious one."""
+    return not any(flag in SERIOUS_FLAGS for flag in flags)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
