@@ -42,6 +42,18 @@ def test_excel_cells_read_as_they_look(folder):
     assert read(folder / "t.XLSX") == [("12", 1.5, "2026-04-03"), ("b.jpg", 2, "2026-04-03")]
 
 
+def test_an_excel_cell_is_a_percentage_if_its_format_shows_one(folder):
+    percent = "0%", r"0.0\ %", "0.00\xa0%", "0.0%;[Red]-0.0%", "0.0%_)", '0.0" "%', "[$-407]0 %"
+    plain = '0.0"%"', r"0.0\%", "0.0_%", "General", "0.0;-0.0%"
+    book = openpyxl.Workbook()
+    book.active.append(["photo", "severity_pct"])
+    for line, number_format in enumerate(percent + plain, 2):
+        book.active.cell(line, 1, 7).number_format = "000"
+        book.active.cell(line, 2, 0.125).number_format = number_format
+    book.save(folder / "t.xlsx")
+    assert read(folder / "t.xlsx") == [("007", 12.5, "")] * 7 + [("007", 0.125, "")] * 5
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -251,14 +251,62 @@ def test_ratings_of_photos_with_several_leaves(run, tmp_path):
     for leaves, bias in ("main", 0), ("all", 10):
         run("rater.csv", "--leaves", leaves, "--overwrite")
         assert written(tmp_path)["severity_bias"] == bias
-    table.write_text("photo,leaf,severity_pct,disease\ntwo.png,2,28,Rust\ntwo.png,3,5,rust")
+    table.write_text("photo,leaf,severity_pct,disease\ntwo.png,2,28,Rust\nnone.png,1,5,rust")
+    cv2.imwrite("none.png", COLOURS[row_of_leaves()])
     run("rater.csv", "--overwrite")
     assert picked(written(tmp_path), "severity_bias sensitivity disease_accuracy") == [2, 50, 50]
+
+
+@pytest.mark.parametrize("root", ["crops", "crops/rice"])
+def test_raters_side_by_side_in_groups_that_are_also_folders(run, tmp_path, root):
+    for crop, severities in ("bean", (10, 20)), ("rice", (40, 60)):
+        (tmp_path / "crops" / crop).mkdir(parents=True)
+        for number, severity in enumerate(severities, 1):
+            cv2.imwrite(f"crops/{crop}/F{number}.png", COLOURS[row_of_leaves(severity)])
+    rows = "bean,F1.png,11,10", "bean,F2.png,21,", "rice,F1.png,36,40", "rice,F2.png,56,60"
+    (tmp_path / "rater.csv").write_text("\n".join(["Set,photo,ImageJ,by eye", *rows]))
+    assert "--column" in run("rater.csv", "--photos", root, status=2)
+
+    options = "--photos", root, "--column", "imagej", "--column", "by eye", "--group-by", "set"
+    output = run("rater.csv", *options, status=0 if root == "crops" else 1)
+    metrics = written(tmp_path)
+    scores = {(r["group"], r["rater"]): (r["n"], r["bias"]) for r in metrics["by_rater"]}
+    assert (scores["rice", "imagej"], scores["rice", "by eye"]) == ((2, 4), (2, 0))
+    assert metrics["by_rater"][-1]["ccc_with_first_rater"] == approx(200 / 216)
+    assert "rice, by eye" in output
+    if root == "crops":
+        assert (scores["bean", "imagej"], scores[None, "by eye"]) == ((2, -1), (3, 0))
+        assert metrics["severity_bias"] == 1.5
+    else:
+        assert list(metrics["failed_photos"]) == ["bean/F1.png", "bean/F2.png"]
+
+
+def test_the_main_leaf_is_scored_alone(run, tmp_path):
+    cases = [
+        (row_of_leaves(20), row_of_leaves(10, 90)),  # found; the other leaf counts for nothing
+        (row_of_leaves(None, 30), row_of_leaves(5, 30)),  # the main row is another leaf
+        (row_of_leaves(40), row_of_leaves()),  # no row
+        (row_of_leaves(0), np.roll(row_of_leaves(0), 2, axis=1)),  # box IoU 2/3
+        (row_of_leaves(0, None, 50), row_of_leaves(None, None, 50)),  # the central one is main
+        (row_of_leaves(), row_of_leaves(70)),  # no labelled leaf
+    ]
+    for number, (true, seen) in enumerate(cases):
+        cv2.imwrite(f"set/images/{number}.png", COLOURS[seen])
+        cv2.imwrite(f"set/masks/{number}.png", true)
+    output = run("set", "--classes", CLASSES, "--leaves", "main", "--robustness")
+    metrics = written(tmp_path)
+    assert picked(metrics, "photos recall severity_n extra_leaves") == [5, 40, 5, None]
+    assert metrics["lesion_iou"] == approx(100 * (10 + 30 + 50) / (20 + 30 + 40 + 50))
+    assert metrics["severity_bias"] == (-10 - 25 - 40) / 5
+    assert metrics["robustness"]["unchanged"]["recall"] == 40
+    assert "main leaf found 40.0%" in output
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
+        ("0.png,4,1\n1.png,4,2", "line 3: leaf is 2, but the model finds only 1 in 1.png"),
+        ("0.png,4,S12", "does not hold leaf numbers"),
         ("0.png,140", "line 2: severity_pct is 140"),
         ("0.png,4\n0,5", "line 3: 0 is rated twice"),
         ("0.png,", "no row has a severity_pct"),
@@ -266,5 +314,5 @@ def test_ratings_of_photos_with_several_leaves(run, tmp_path):
     ],
 )
 def test_bad_ratings_are_refused(run, tmp_path, rows, message):
-    (tmp_path / "rater.csv").write_text(f"photo,severity_pct\n{rows}")
+    (tmp_path / "rater.csv").write_text(f"photo,severity_pct,leaf\n{rows}")
     assert message in run("rater.csv", "--photos", "set/images", status=2)

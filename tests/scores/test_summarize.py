@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.cli.main import app
-from mm_leafdisease.tool.tables.reader import Row
+from mm_leafdisease.tool.tables.reader import TableRow
 from mm_leafdisease.tool.tables.writer import write_csv
 from mm_leafdisease.tool.trial.dates import read_when
 
@@ -192,7 +192,7 @@ def test_names_stay_text(trial):
 
 
 def when(text, order=None):
-    return read_when(Row({"date": text}, "design.csv", 2), order)
+    return read_when(TableRow({"date": text}, ["date"], "design.csv", 2), order)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
@@ -15,11 +16,12 @@ from mm_leafdisease.tool.report.agreement_plot import agreement_plot
 from mm_leafdisease.tool.report.scores_page import Example, draw_example, write_scores_page
 from mm_leafdisease.tool.results.tables import FLAG_SEPARATOR
 from mm_leafdisease.tool.scoring import robustness as stress
+from mm_leafdisease.tool.scoring.compare_ratings import compare_ratings
 from mm_leafdisease.tool.scoring.examples import labelled_result, worst_photos
-from mm_leafdisease.tool.scoring.ratings import TABLE_SUFFIXES, compare_ratings, read_ratings
+from mm_leafdisease.tool.scoring.ratings import TABLE_SUFFIXES, read_ratings
 from mm_leafdisease.tool.scoring.records import PhotoRecord
 from mm_leafdisease.tool.scoring.scoring import Metrics, compare_photos, score, severity_pairs
-from mm_leafdisease.tool.severity.leaf_choice import check_leaf_choice
+from mm_leafdisease.tool.severity.leaf_choice import MAIN, check_leaf_choice
 from mm_leafdisease.tool.tables.writer import write_csv
 from mm_leafdisease.utils.files import Paths, as_paths, write_whole
 from mm_leafdisease.utils.output_dir import check_vacant
@@ -40,13 +42,15 @@ def evaluate(
     seed: int = 0,
     photos: str | Path | None = None,
     leaves: str | None = None,
+    column: str | Sequence[str] = (),
+    group_by: str | None = None,
     device: str | None = None,
     overwrite: bool = False,
 ) -> Metrics:
     """Score `model` on labelled photos, write `out`, and return the content of metrics.json.
 
-    `labels` may be one table of severities. Its photos are then under the folder `photos` (by
-    default the table's own), and `leaves` ("main" or "all") says what a photo's severity is of.
+    `leaves="main"` scores each photo's main leaf alone. `labels` may be one table, with severities
+    in `column` (several, for several raters) and photos under `photos` (by default its own folder).
     """
     paths, out = as_paths(labels), Path(out)
     suffixes = {path.suffix.lower() for path in paths}
@@ -58,8 +62,10 @@ def evaluate(
             "A table of severities is scored alone. "
             "Leave out other labels, --classes and --robustness."
         )
-    if not is_table and (photos or leaves):
-        raise InputError("--photos and --leaves are for a table of severities. Leave them out.")
+    if not is_table and (photos or column or group_by):
+        raise InputError(
+            "--photos, --column and --group-by are for a table of severities. Leave them out."
+        )
     names = METRICS, LEAF_SCORES, REPORT, AGREEMENT_PLOT, ROBUSTNESS
     check_vacant(out, names, inputs=paths, overwrite=overwrite)
     cascade = CascadeInferencer(model, device=device)
@@ -71,11 +77,15 @@ def evaluate(
                 "Use a model fitted on both leaf outlines and lesions."
             )
         truth = None
-        rated = read_ratings(paths[0], Path(photos or paths[0].parent))
+        columns = [column] if isinstance(column, str) else column
+        folder = Path(photos or paths[0].parent)
+        rated = read_ratings(paths[0], folder, columns=columns, group_by=group_by)
         records = compare_ratings(cascade, rated, leaves=leaves)
     else:
         truth = _read_truth(paths, classes, cascade)
-        records = compare_photos(cascade, truth)
+        if leaves == MAIN:
+            truth = _with_leaves(truth)
+        records = compare_photos(cascade, truth, main_only=leaves == MAIN)
     if all(record.error for record in records):
         raise InputError(f"No photo could be scored. The first: {records[0].error}")
 
@@ -86,7 +96,9 @@ def evaluate(
     for warning in metrics["warnings"]:
         console.print(warning)
     metrics["robustness"] = (
-        stress.robustness(cascade, truth, seed=seed) if truth and robustness else None
+        stress.robustness(cascade, truth, seed=seed, main_only=leaves == MAIN)
+        if truth and robustness
+        else None
     )
     _write(out, metrics, records, _examples(cascade, records, truth))
     return metrics
@@ -103,6 +115,15 @@ def _read_truth(paths: list[Path], classes: str | None, cascade: CascadeInferenc
     )
 
 
+def _with_leaves(truth: LabelSet) -> LabelSet:
+    photos = tuple(photo for photo in truth.photos if photo.leaves)
+    if not photos:
+        raise InputError("--leaves main needs labels that outline or box a leaf. Leave it out.")
+    if unlabelled := len(truth.photos) - len(photos):
+        console.print(f"{unlabelled} photos have no labelled leaf, and are left out.")
+    return replace(truth, photos=photos)
+
+
 def _warnings(
     cascade: CascadeInferencer, truth: LabelSet | None, records: Sequence[PhotoRecord]
 ) -> list[str]:
@@ -111,10 +132,10 @@ def _warnings(
     scored = [record for record in records if not record.error]
     if seen := [r.name for r in scored if photo_digest(r.path) in cascade.learnt_from]:
         warnings.append(
-            f"These scores are too kind: the model was fitted on {len(seen)} of the "
+            f"These scores are optimistic: the model was fitted on {len(seen)} of the "
             f"{len(scored)} photos, such as {seen[0]}. Score on photos that it never saw."
         )
-    leaves = [leaf for record in records for leaf in record.leaves]
+    leaves = [leaf for r in records if r.knows_diseases for leaf in r.leaves]
     true_classes = truth.lesion_classes if truth and cascade.lesion_classes else ()
     for kind, labelled, known in (
         ("lesion classes", set(true_classes), cascade.lesion_classes),
@@ -125,7 +146,7 @@ def _warnings(
                 f"The model does not know these {kind}, so it scores 0 on them: "
                 f"{', '.join(unknown)}. It knows {', '.join(known)}."
             )
-    if not leaves and not any(r.knows_leaves or r.knows_lesions for r in records):
+    if truth and not leaves and not any(r.knows_leaves or r.knows_lesions for r in records):
         stages = ", ".join(sorted(cascade.stages))
         warnings.append(f"These labels score none of the model's stages ({stages}).")
     return warnings
@@ -152,17 +173,21 @@ def _write(
     if (out / METRICS).exists():  # what an earlier run left must not pass for this one's
         for name in AGREEMENT_PLOT, ROBUSTNESS:
             (out / name).unlink(missing_ok=True)
+    raters = list(dict.fromkeys(row["rater"] for row in metrics["by_rater"]))[1:]
     rows = (
         vars(leaf)
+        | {f"true_severity_pct_{rater}": leaf.ratings_pct[rater] for rater in raters}
         | {"photo": record.name, "leaf": leaf.number, "status": leaf.status}
         | {"error_pct": leaf.error_pct, "flags": FLAG_SEPARATOR.join(leaf.flags)}
         for record in records
         for leaf in record.leaves
     )
-    columns = "photo", "leaf", "status", "true_severity_pct", "severity_pct", "error_pct"
-    write_csv(
-        out / LEAF_SCORES, (*columns, "true_disease", "disease", "outline_iou", "flags"), rows
+    columns = (
+        *("photo", "leaf", "status", "true_severity_pct", "severity_pct", "error_pct"),
+        *("true_disease", "disease", "outline_iou", "flags", "group"),
+        *(f"true_severity_pct_{rater}" for rater in raters),
     )
+    write_csv(out / LEAF_SCORES, columns, rows)
     if by_condition := metrics["robustness"]:
         rows = ({"condition": name, **scores} for name, scores in by_condition.items())
         write_csv(out / ROBUSTNESS, ("condition", "lesion_iou_change", *stress.SCORES), rows)

@@ -11,7 +11,7 @@ from mm_leafdisease.tool.labels.problems import Kind, Problem
 from mm_leafdisease.tool.labels.shapes import Annotation
 from mm_leafdisease.tool.tables.names import folded
 from mm_leafdisease.tool.tables.photo_names import PhotoNames
-from mm_leafdisease.tool.tables.reader import Row, read_table
+from mm_leafdisease.tool.tables.reader import TableRow, read_table
 
 _COLUMNS = {"diseases": ("photo", "disease"), "groups": ("photo",)}
 _GROUP_COLUMNS = ("group", "plot", "plant")  # widest first: plant 1 occurs in every plot
@@ -79,6 +79,6 @@ def _photos_covered(table: Path, annotations: Sequence[Annotation]) -> dict[str,
     }
 
 
-def _group(row: Row) -> str:
+def _group(row: TableRow) -> str:
     filled = filter(row.text, _GROUP_COLUMNS)
     return next((f"{column} {folded(row[column])}" for column in filled), "")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from mm_leafdisease.tool.cascade.order import arrange
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueMasks
 from mm_leafdisease.tool.scoring.matching import MATCH_IOU, Floats, Ranking, box_ious, match, rank
@@ -20,9 +21,16 @@ from mm_leafdisease.tool.structures import (
     Pixels,
 )
 
+MAIN_MATCH_IOU = 0.7  # of the boxes
+
 
 def compare(
-    cascade: Cascade, photo: Photo, truth: LabelledPhoto, true_classes: Sequence[str]
+    cascade: Cascade,
+    photo: Photo,
+    truth: LabelledPhoto,
+    true_classes: Sequence[str],
+    *,
+    main_only: bool = False,
 ) -> PhotoRecord:
     """Run `cascade` on `photo`. `true_classes` names the lesion ids in the truth's masks."""
     result, masks = cascade(photo), truth.masks()
@@ -32,33 +40,45 @@ def compare(
     lesion_classes = tuple(dict.fromkeys([*result.lesion_classes, *true_classes]))
     confusion = boxes = outlines = None
     leaves: list[LeafRecord] = []
+    true_ids, scored = masks.classes, result.leaves
 
-    if knows_outlines or knows_lesions:
-        confusion = _confusion(masks.classes, result, true_classes, lesion_classes)
-    if knows_leaves:
+    if main_only:
+        scored = tuple(filter(None, [main_leaf(result)]))
+        true_ids = np.full_like(true_ids, IGNORE)
+        if truth.leaves:  # a test condition may have cropped them all away
+            index = _labelled_main(truth, masks)
+            leaves = [_main_record(result, truth, masks, index, knows_outlines, knows_lesions)]
+            window, inside = _region(truth, masks, index)
+            true_ids[window][inside] = masks.classes[window][inside]
+    elif knows_leaves:
         found = [leaf.box_xyxy for leaf in result.leaves], [f.score or 0 for f in result.leaves]
         detected = cascade.detect(photo) if "detector" in cascade.stages else found
         boxes = _ranking(box_ious(detected[0], _true_boxes(truth)), detected, masks)
         if knows_outlines:
-            leaves, ious = _by_outline(result, truth, masks, severities=knows_lesions)
-            outlines = _ranking(ious, found, masks)
+            overlap = _Overlap(result, truth, masks)
+            leaves = _paired(overlap.ious, result, truth, masks)
+            for index in range(len(truth.leaves)):
+                leaves[index] = overlap.scored(leaves[index], index, severities=knows_lesions)
+            outlines = _ranking(overlap.ious, found, masks)
         else:
             leaves = _paired(box_ious(found[0], _true_boxes(truth)), result, truth, masks)
     elif truth.disease:
         leaves = [record_of(main_leaf(result), result, true_disease=truth.disease)]
-    if not cascade.diseases:
-        leaves = [replace(leaf, true_disease=None) for leaf in leaves]
+    if knows_outlines or knows_lesions:
+        confusion = _confusion(true_ids, result, true_classes, lesion_classes)
 
     names = {leaf.disease for leaf in truth.leaves}
     return PhotoRecord(
         name=truth.name,
         path=truth.path,
         leaves=tuple(leaves),
-        found_flags=tuple(leaf.flags for leaf in result.leaves),
+        found_flags=tuple(leaf.flags for leaf in scored),
         disease=truth.disease or (names.pop() if len(names) == 1 else None),
         knows_leaves=knows_leaves,
-        knows_outlines=knows_outlines,
+        knows_outlines=knows_outlines and not main_only,
         knows_lesions=knows_lesions,
+        knows_diseases=bool(cascade.diseases),
+        main_only=main_only,
         lesion_classes=lesion_classes,
         confusion=confusion,
         boxes=boxes,
@@ -104,38 +124,79 @@ def _paired(
     ]
 
 
-def _by_outline(
-    result: PhotoResult, truth: LabelledPhoto, masks: TrueMasks, *, severities: bool
-) -> tuple[list[LeafRecord], Floats]:
-    """The records of leaves paired by their outlines, and the (found, true) IoUs."""
-    count = len(truth.leaves)
-    true_areas, true_pct = np.zeros(count), []
-    for index, box in enumerate(_true_boxes(truth)):
-        ids = masks.classes[_window(box)]
-        ids = ids * ((masks.instances[_window(box)] == index + 1) & (ids != IGNORE))
-        true_areas[index] = np.count_nonzero(ids)
-        true_pct.append(_severity_pct(ids))
+class _Overlap:
+    """The (found, true) IoUs of a photo's outlines and their severities, less ignored pixels."""
 
-    ious, found_pct = np.zeros((len(result.leaves), count)), {}
-    for number, (row, leaf) in enumerate(zip(ious, result.leaves, strict=True), 1):
-        if leaf.classes is not None:
-            window = _window(leaf.classes.box_xyxy)
-            ids = leaf.classes.in_box() * (masks.classes[window] != IGNORE)
-            under = masks.instances[window][ids > 0]
-            shared = np.bincount(under, minlength=count + 1)[1:]
-            row[:] = shared / np.maximum(len(under) + true_areas - shared, 1)
-            found_pct[number] = _severity_pct(ids)
+    def __init__(self, result: PhotoResult, truth: LabelledPhoto, masks: TrueMasks) -> None:
+        count = len(truth.leaves)
+        true_areas, self._true_pct = np.zeros(count), []
+        for index in range(count):
+            window, inside = _region(truth, masks, index)
+            ids = masks.classes[window] * inside
+            true_areas[index] = np.count_nonzero(ids)
+            self._true_pct.append(_severity_pct(ids))
 
-    records = _paired(ious, result, truth, masks)
-    for index, record in enumerate(records[:count]):
-        if (found_as := record.number) is not None:
+        self.ious, self._found_pct = np.zeros((len(result.leaves), count)), {}
+        for number, (row, leaf) in enumerate(zip(self.ious, result.leaves, strict=True), 1):
+            if leaf.classes is not None:
+                window = _window(leaf.classes.box_xyxy)
+                ids = leaf.classes.in_box() * (masks.classes[window] != IGNORE)
+                under = masks.instances[window][ids > 0]
+                shared = np.bincount(under, minlength=count + 1)[1:]
+                row[:] = shared / np.maximum(len(under) + true_areas - shared, 1)
+                self._found_pct[number] = _severity_pct(ids)
+
+    def scored(self, record: LeafRecord, index: int, *, severities: bool) -> LeafRecord:
+        """The record of the labelled leaf `index`, with what the outlines add to it."""
+        if (number := record.number) is not None:
             record = replace(
                 record,
-                outline_iou=100 * float(ious[found_as - 1, index]),
-                severity_pct=found_pct[found_as] if severities else record.severity_pct,
+                outline_iou=100 * float(self.ious[number - 1, index]),
+                severity_pct=self._found_pct.get(number) if severities else record.severity_pct,
             )
-        records[index] = replace(record, true_severity_pct=true_pct[index] if severities else None)
-    return records, ious
+        return replace(record, true_severity_pct=self._true_pct[index] if severities else None)
+
+
+def _main_record(
+    result: PhotoResult,
+    truth: LabelledPhoto,
+    masks: TrueMasks,
+    index: int,
+    outlines: bool,
+    lesions: bool,
+) -> LeafRecord:
+    """The main leaf's severity is what the user gets, so it is scored even on the wrong leaf."""
+    main, true = main_leaf(result), truth.leaves[index]
+    record = record_of(main, result, true_disease=true.disease)
+    if outlines:
+        record = _Overlap(result, truth, masks).scored(record, index, severities=lesions)
+    if record.true_severity_pct is not None and record.severity_pct is None:
+        record = replace(record, severity_pct=0.0)
+    if main and box_ious([main.box_xyxy], [true.box_xyxy]).item() < MAIN_MATCH_IOU:
+        record = replace(record, found=False, outline_iou=None)
+    return record
+
+
+def _labelled_main(truth: LabelledPhoto, masks: TrueMasks) -> int:
+    """The index of the labelled leaf that the cascade's own rule would call the main one."""
+    leaves = [
+        LeafResult(
+            box_xyxy=leaf.box_xyxy,
+            photo_size=truth.size,
+            leaf_area_px=int(_region(truth, masks, index)[1].sum()),
+        )
+        for index, leaf in enumerate(truth.leaves)
+    ]
+    return _true_boxes(truth).index(next(leaf.box_xyxy for leaf in arrange(leaves) if leaf.main))
+
+
+def _region(
+    truth: LabelledPhoto, masks: TrueMasks, index: int
+) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
+    """A labelled leaf's box, and its scored pixels there: all of them, if it has no outline."""
+    window = _window(truth.leaves[index].box_xyxy)
+    inside = masks.classes[window] != IGNORE
+    return window, inside & (masks.instances[window] == index + 1) if truth.has_outlines else inside
 
 
 def _ranking(ious: Floats, found: tuple[ArrayLike, ArrayLike], masks: TrueMasks) -> Ranking:

@@ -65,6 +65,7 @@ def _faults(record: PhotoRecord) -> tuple[float, float, float, float]:
     return (
         max((abs(leaf.error_pct or 0) for leaf in record.leaves), default=0),
         sum(leaf.status != "matched" for leaf in record.leaves),
-        sum(leaf.true_disease not in (None, leaf.disease) for leaf in record.leaves),
+        record.knows_diseases
+        * sum(leaf.true_disease not in (None, leaf.disease) for leaf in record.leaves),
         wrong_pixels,
     )

@@ -1,7 +1,7 @@
 """What is kept of each photo once a model's answer has been set against the truth."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -26,8 +26,8 @@ class Cascade(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class LeafRecord:
-    """A labelled leaf, a found leaf, or the two matched. A true value is None where the labels
-    lack it, and also where the model has no stage that could be scored against it."""
+    """A labelled leaf, a found leaf, or the two matched. The true severity is None where the
+    labels lack it, and also where the model has no stage that could be scored against it."""
 
     labelled: bool
     found: bool
@@ -38,6 +38,8 @@ class LeafRecord:
     disease: str | None = None
     outline_iou: float | None = None  # percent
     flags: tuple[Flag, ...] = ()
+    ratings_pct: Mapping[str, float | None] = field(default_factory=dict)  # by a table's column
+    group: str | None = None
 
     @property
     def status(self) -> str:
@@ -63,6 +65,8 @@ class PhotoRecord:
     knows_leaves: bool = False
     knows_outlines: bool = False
     knows_lesions: bool = False
+    knows_diseases: bool = False
+    main_only: bool = False  # whether the main leaf alone is scored
     lesion_classes: tuple[str, ...] = ()  # the model's, then those that only the labels have
     confusion: Counts | None = None  # background, leaf, *lesion_classes
     boxes: Ranking | None = None

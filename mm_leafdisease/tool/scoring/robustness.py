@@ -27,7 +27,9 @@ SCORES = (
 _GONE_BELOW_SHARE = 0.05
 
 
-def robustness(cascade: Cascade, labels: LabelSet, *, seed: int = 0) -> dict[str, Metrics]:
+def robustness(
+    cascade: Cascade, labels: LabelSet, *, seed: int = 0, main_only: bool = False
+) -> dict[str, Metrics]:
     """`SCORES` by condition, and the change in lesion IoU from the unchanged photos."""
     # Decoded photos reach the networks by another route than files, so they get their own baseline.
     conditions: dict[str, Condition] = {UNCHANGED: lambda image, mask, _: (image, mask)}
@@ -42,7 +44,9 @@ def robustness(cascade: Cascade, labels: LabelSet, *, seed: int = 0) -> dict[str
         for name, condition in conditions.items():
             rng = np.random.default_rng([seed, crc32(truth.name.encode())])
             image, moved = _under(condition, rng, pixels, layers, truth)
-            records[name] = compare(cascade, open_photo(image), moved, labels.lesion_classes)
+            records[name] = compare(
+                cascade, open_photo(image), moved, labels.lesion_classes, main_only=main_only
+            )
         return records
 
     photos = list(

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from mm_leafdisease.tool.scoring.pixels import (
 from mm_leafdisease.tool.scoring.records import Cascade, LeafRecord, PhotoRecord
 from mm_leafdisease.tool.severity.agreement import agreement
 from mm_leafdisease.tool.severity.scales import Scale
-from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY_BELOW_PCT, LEAF, Flag
+from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY, HEALTHY_BELOW_PCT, LEAF, Flag
 from mm_leafdisease.utils.progress import map_in_threads, track
 
 Metrics = dict[str, Any]
@@ -32,12 +33,15 @@ MISSED, UNNAMED = "(missed)", "(unnamed)"
 BANDS = Scale((HEALTHY_BELOW_PCT, 5, 10, 25, 50))
 
 
-def compare_photos(cascade: Cascade, labels: LabelSet) -> list[PhotoRecord]:
+def compare_photos(
+    cascade: Cascade, labels: LabelSet, *, main_only: bool = False
+) -> list[PhotoRecord]:
     """One small record for each photo. One that cannot be read gets a record of its error."""
 
     def record(truth: LabelledPhoto) -> PhotoRecord:
         try:
-            return compare(cascade, open_photo(truth.path), truth, labels.lesion_classes)
+            photo = open_photo(truth.path)
+            return compare(cascade, photo, truth, labels.lesion_classes, main_only=main_only)
         except InputError as error:
             return PhotoRecord(name=truth.name, path=truth.path, error=str(error))
 
@@ -49,18 +53,25 @@ def score(records: Sequence[PhotoRecord]) -> Metrics:
     """The content of metrics.json. Records of models with the same classes can be pooled."""
     photos = [record for record in records if record.error is None]
     leaves = [leaf for photo in photos for leaf in photo.leaves]
-    diseases = sorted({p.disease for p in photos if p.disease and p.confusion is not None})
+    rated = [leaf for leaf in leaves if leaf.true_severity_pct is not None]
+    named = [leaf for p in photos if p.knows_diseases for leaf in p.leaves if leaf.true_disease]
+    diseases = {photo.disease for photo in photos if photo.confusion is not None}
+    diseases |= {leaf.true_disease for leaf in rated}
     return {
         "format": FORMAT,
         "photos": len(photos),
         "failed_photos": {record.name: record.error for record in records if record.error},
+        "main_leaf_only": any(photo.main_only for photo in photos),
         "leaves": sum(leaf.labelled for leaf in leaves),
         **_pixel_scores(photos),
         **_finding_scores([photo for photo in photos if photo.knows_leaves]),
-        **_severity_scores([leaf for leaf in leaves if leaf.true_severity_pct is not None]),
-        **_disease_scores([leaf for leaf in leaves if leaf.true_disease]),
+        **_severity_scores(rated),
+        **_disease_scores(named),
         **_flag_scores(photos),
-        "by_disease": {name: _scores_of_disease(photos, name) for name in diseases},
+        "by_disease": {
+            name: _scores_of_disease(photos, rated, name) for name in sorted(filter(None, diseases))
+        },
+        "by_rater": _rater_scores(leaves),
     }
 
 
@@ -83,6 +94,7 @@ def headline(metrics: Mapping[str, Any]) -> str:
             "specificity": "specificity {:.1f}%",
         },
         "Leaves": {
+            "recall": "main leaf found {:.1f}%" if metrics["main_leaf_only"] else "{:.1f}% found",
             "missed_leaves": "{} missed",
             "extra_leaves": "{} extra",
             "box_ap50": "box AP50 {:.1f}",
@@ -122,18 +134,42 @@ def _pixel_scores(photos: Sequence[PhotoRecord]) -> Metrics:
     for key in "iou", "accuracy":
         scores[key] |= {name: of_lesions[key][name] for name in lesion_classes}
     return {
-        "lesion_iou": merged_iou(lesions, FIRST_LESION),
+        # With no lesion labelled, one stray pixel would score 0.
+        "lesion_iou": merged_iou(lesions, FIRST_LESION) if lesions[FIRST_LESION:].any() else None,
         "mean_lesion_iou": mean_of_known([scores["iou"][name] for name in lesion_classes]),
         "outline_iou": merged_iou(pooled(outlined), LEAF),
         **scores,
     }
 
 
-def _scores_of_disease(photos: Sequence[PhotoRecord], disease: str) -> Metrics:
+def _scores_of_disease(
+    photos: Sequence[PhotoRecord], rated: Sequence[LeafRecord], disease: str
+) -> Metrics:
     chosen = [photo for photo in photos if photo.disease == disease]
     scores = _pixel_scores(chosen)
     keys = "lesion_iou", "miou", "fwiou", "pa", "mpa"
-    return {"photos": len(chosen)} | {key: scores[key] for key in keys}
+    if disease == HEALTHY:
+        scores["lesion_iou"] = None
+    severity = _scores_of_subset([leaf for leaf in rated if leaf.true_disease == disease])
+    return {"photos": len(chosen)} | {key: scores[key] for key in keys} | severity
+
+
+def _rater_scores(leaves: Sequence[LeafRecord]) -> list[Metrics]:
+    """A row for each group and column of a table, after those of all groups together."""
+    raters = list(leaves[0].ratings_pct) if leaves else []
+    groups: dict[str | None, list[LeafRecord]] = {None: list(leaves)}
+    if any(leaf.group for leaf in leaves):
+        for leaf in leaves:
+            groups.setdefault(leaf.group or UNNAMED, []).append(leaf)
+    rows = []
+    for (group, members), rater in product(groups.items(), raters):
+        rated = [leaf for leaf in members if leaf.ratings_pct[rater] is not None]
+        as_truth = [replace(leaf, true_severity_pct=leaf.ratings_pct[rater]) for leaf in rated]
+        as_model = [replace(leaf, severity_pct=leaf.ratings_pct[rater]) for leaf in rated]
+        between = None if rater == raters[0] else agreement(*severity_pairs(as_model)).ccc
+        scores = _scores_of_subset(as_truth) | {"ccc_with_first_rater": between}
+        rows.append({"group": group, "rater": rater, **scores})
+    return rows
 
 
 def _finding_scores(photos: Sequence[PhotoRecord]) -> Metrics:
@@ -153,6 +189,8 @@ def _finding_scores(photos: Sequence[PhotoRecord]) -> Metrics:
         "extra_familiar_leaves": sum(Flag.UNFAMILIAR not in leaf.flags for leaf in extra),
         "matched_outline_iou": mean_of_known([leaf.outline_iou for leaf in leaves]),
     }
+    if any(photo.main_only for photo in photos):  # other leaves are neither right nor wrong
+        scores |= dict.fromkeys(("precision", "extra_leaves", "extra_familiar_leaves"))
     return scores if photos else dict.fromkeys(scores)
 
 
@@ -180,7 +218,7 @@ def _severity_scores(leaves: Sequence[LeafRecord]) -> Metrics:
         "sensitivity": _share(_reads_diseased(leaf) is True for leaf in diseased),
         "specificity": _share(_reads_diseased(leaf) is False for leaf in healthy),
         "by_severity": [
-            {"from_pct": edges[grade], "to_pct": edges[grade + 1], **_scores_of_band(band)}
+            {"from_pct": edges[grade], "to_pct": edges[grade + 1], **_scores_of_subset(band)}
             for grade, band in enumerate(bands)
             if band
         ],
@@ -188,19 +226,23 @@ def _severity_scores(leaves: Sequence[LeafRecord]) -> Metrics:
 
 
 def _reads_diseased(leaf: LeafRecord) -> bool | None:
-    return None if leaf.severity_pct is None else leaf.severity_pct >= HEALTHY_BELOW_PCT
+    if leaf.severity_pct is None or not leaf.found:
+        return None
+    return leaf.severity_pct >= HEALTHY_BELOW_PCT
 
 
-def _scores_of_band(leaves: Sequence[LeafRecord]) -> Metrics:
+def _scores_of_subset(leaves: Sequence[LeafRecord]) -> Metrics:
     found = [leaf for leaf in leaves if leaf.found]
-    agreed = agreement(*severity_pairs(leaves))
+    true, measured = severity_pairs(leaves)
+    agreed = agreement(true, measured)
     return {
         "leaves": len(leaves),
         "recall": percent(len(found), len(leaves)),
         "flag_rate": _share(bool(leaf.flags) for leaf in found),
         "unfamiliar_rate": _share(Flag.UNFAMILIAR in leaf.flags for leaf in found),
-        "bias": agreed.bias,
-        "mae": agreed.mae,
+        "true_mean_pct": mean_of_known(true),
+        "mean_pct": mean_of_known(measured),
+        **{key: getattr(agreed, key) for key in ("n", "ccc", "bias", "bias_sd", "mae")},
     }
 
 

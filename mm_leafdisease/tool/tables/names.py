@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 
 def folded(name: str) -> str:
@@ -10,6 +11,7 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+@lru_cache(1024)
 def name_key(name: str) -> str:
     """What two spellings of a class or column share: `Late_blight` and `late blight `."""
     return folded(re.sub(r"[_-]", " ", name))

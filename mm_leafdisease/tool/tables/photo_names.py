@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.tables.names import folded
-from mm_leafdisease.tool.tables.reader import Row
+from mm_leafdisease.tool.tables.reader import TableRow
 
 
 class PhotoNames:
@@ -20,13 +20,16 @@ class PhotoNames:
             for place in accumulate(name.split("/"), "{}/{}".format):
                 self._photos[place].append(name)
 
-    def find(self, row: Row) -> list[str]:
-        """The photos that the row's `photo` names; none if it names nothing."""
-        typed = tidy_path(row["photo"])
-        if typed in self._photos:
-            return self._photos[typed]
+    def matches(self, typed: str) -> list[str]:
+        """The paths, of photos or folders, that `typed` could mean."""
+        if (typed := tidy_path(typed)) in self._photos:
+            return [typed]
         whole, tails = self._loose_forms
-        places = sorted(whole.get(folded(typed)) or tails.get(folded(typed)) or [])
+        return sorted(whole.get(folded(typed)) or tails.get(folded(typed)) or [])
+
+    def find(self, row: TableRow) -> list[str]:
+        """The photos that the row's `photo` names; none if it names nothing."""
+        places = self.matches(row["photo"])
         if len(places) > 1:
             raise InputError(
                 f"{row.where}: {row['photo']} could be {places[0]} or {places[1]}. "

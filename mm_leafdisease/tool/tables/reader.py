@@ -4,8 +4,9 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
+from itertools import zip_longest
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -15,13 +16,16 @@ from mm_leafdisease.tool.tables.names import folded, name_key
 _Lines = list[tuple[int, list[str]]]  # the line number and cells of each row
 _NOT_KNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "unknown"}
 _END = "\uffff"  # put after the last line, where only an open quote can draw it into a cell
+# What an Excel number format holds beside its codes: text, padding, colours and locales.
+_FORMAT_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]')
 
 
-class Row(dict[str, str]):
+class TableRow(dict[str, str]):
     """Trimmed text by column name. An optional column that the table lacks reads as ""."""
 
-    def __init__(self, cells: dict[str, str], path: Path, line: int) -> None:
-        super().__init__(cells)
+    def __init__(self, cells: dict[str, str], names: Iterable[str], path: Path, line: int) -> None:
+        super().__init__({name: cells.get(name_key(name), "") for name in names})
+        self.cells = cells  # of every column, asked for or not, by its `name_key`
         self.line = line
         self.where = f"{path}, line {line}"
 
@@ -45,10 +49,20 @@ class Row(dict[str, str]):
             )
         return value
 
+    def percent(self, column: str) -> float | None:
+        value = self.number(column)
+        if value is not None and not 0 <= value <= 100:
+            raise InputError(f"{self.where}: {column} is {value:g}. Give it from 0 to 100.")
+        return value
+
 
 def read_table(
-    path: str | Path, required: Sequence[str] = (), optional: Sequence[str] = ()
-) -> list[Row]:
+    path: str | Path,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    *,
+    cure: str = "Add or correct the header.",
+) -> list[TableRow]:
     """The filled rows below the first row that names every `required` column."""
     path = Path(path)
     if not path.is_file():
@@ -63,15 +77,15 @@ def read_table(
         )
         raise InputError(
             f"{path}: no row names the columns {', '.join(required)} "
-            f"(found: {', '.join(nearest)[:200] or 'nothing'}). Add or correct the header."
+            f"(found: {', '.join(nearest)[:200] or 'nothing'}). {cure}"
         )
     if len(tables) > 1 and path.suffix.lower().startswith(".xls"):
         raise InputError(f"{path}: {len(tables)} sheets hold such a table. Put it all on one.")
     (_, header), *body = max(tables, key=lambda table: len(table[0][1]))
     keys = [name_key(cell) for cell in header]
-    columns = {name: name_key(name) for name in (*required, *optional)}
-    for name, key in columns.items():
-        if keys.count(key) > 1:
+    names = *required, *optional
+    for name in names:
+        if keys.count(name_key(name)) > 1:
             raise InputError(f"{path}: two columns are called {name}. Rename or remove one.")
     table_rows = []
     for line, cells in body:
@@ -82,8 +96,8 @@ def read_table(
                 f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}. "
                 "Put quotes around a value that holds the separator, or name the extra column."
             )
-        by_key = dict(zip(keys, cells, strict=False))
-        row = Row({name: by_key.get(key, "") for name, key in columns.items()}, path, line)
+        by_key = {key: cell for key, cell in zip_longest(keys, cells, fillvalue="") if key}
+        row = TableRow(by_key, names, path, line)
         if any(row.values()) and cells != header:
             table_rows.append(row)
     return table_rows
@@ -142,8 +156,14 @@ def _cell_text(value: object, number_format: str) -> str:
     """A cell as Excel shows it, but with dates in ISO form."""
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    if isinstance(value, int | float) and re.fullmatch(r"[0#.,]+ ?%", number_format):
-        return f"{100 * value:.12g}%"
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # A format has sections for positive and negative numbers.
+        sections = _FORMAT_LITERAL.sub("", number_format).split(";")
+        section = sections[min(int(value < 0), len(sections) - 1)]
+        if "%" in section:
+            return f"{100 * value:.12g}%"
+        if re.fullmatch("0+", section) and value % 1 == 0:
+            return f"{int(value):0{len(section)}}"
     return "" if value is None else _trimmed(str(value))
 
 

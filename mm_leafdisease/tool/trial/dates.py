@@ -7,7 +7,7 @@ from datetime import date, datetime
 from dateutil import parser
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.tables.reader import Row
+from mm_leafdisease.tool.tables.reader import TableRow
 
 When = date | float  # a calendar date, or a number of days, such as days after inoculation
 
@@ -19,7 +19,7 @@ _YEAR_FIRST = re.compile(r"\d{4}\D|(19|20)\d{6}\b")
 _DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
-def read_when(row: Row, order: str | None) -> When:
+def read_when(row: TableRow, order: str | None) -> When:
     """The row's `date`. `order` is a key of `ORDERS`, for dates that do not show their own."""
     text = row["date"]
     if _DAY_NUMBER.fullmatch(text):
@@ -45,7 +45,7 @@ def days_between(first: When, second: When) -> float:
     return end - start
 
 
-def _day_number(row: Row, order: str | None) -> float:
+def _day_number(row: TableRow, order: str | None) -> float:
     text = row["date"]
     # 14.04 and 28.6 are more likely a day and a month than a count of days; 14.5 and 14.25 are not.
     day_and_month = re.fullmatch(r"[0-3]?\d[.,](0[1-9]|1[0-2]|[1-46-9])", text)

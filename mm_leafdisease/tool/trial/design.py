@@ -10,7 +10,7 @@ from unicodedata import normalize
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.tables.names import folded
 from mm_leafdisease.tool.tables.photo_names import PhotoNames, tidy_path
-from mm_leafdisease.tool.tables.reader import Row, read_table
+from mm_leafdisease.tool.tables.reader import TableRow, read_table
 from mm_leafdisease.tool.trial.dates import ORDERS, When, read_when
 
 _NAMES = "plot", "treatment", "block"
@@ -50,7 +50,7 @@ def read_design(path: Path, measured: Sequence[str], *, date_order: str | None =
     rows = read_table(path, required=("photo", "plot", "date"), optional=("treatment", "block"))
     if not rows:
         raise InputError(f"{path}: there are no rows under the header. Add one for each photo.")
-    by_plot: dict[str, list[Row]] = defaultdict(list)
+    by_plot: dict[str, list[TableRow]] = defaultdict(list)
     for row in rows:
         row.update({column: normalize("NFC", row[column]) for column in _NAMES})
         for column in "photo", "plot", "date":
@@ -84,7 +84,7 @@ def some(names: Sequence[str], shown: int = 5) -> str:
     return ", ".join(names[:shown]) + rest
 
 
-def _only(rows: Sequence[Row], column: str, in_use: Sequence[str]) -> str:
+def _only(rows: Sequence[TableRow], column: str, in_use: Sequence[str]) -> str:
     """The one treatment or block of a plot, which any of its rows may give."""
     if column not in in_use:
         return ""
@@ -101,7 +101,7 @@ def _only(rows: Sequence[Row], column: str, in_use: Sequence[str]) -> str:
     return first[column]
 
 
-def _dates(rows: Sequence[Row], order: str | None) -> dict[str, When]:
+def _dates(rows: Sequence[TableRow], order: str | None) -> dict[str, When]:
     """Each date by its text."""
     dates: dict[str, When] = {}
     for row in rows:
@@ -116,10 +116,10 @@ def _dates(rows: Sequence[Row], order: str | None) -> dict[str, When]:
 
 
 def _photos(
-    rows: Sequence[Row], dates: Mapping[str, When], names: PhotoNames
+    rows: Sequence[TableRow], dates: Mapping[str, When], names: PhotoNames
 ) -> dict[tuple[str, When], list[str]]:
     photos: dict[tuple[str, When], list[str]] = defaultdict(list)
-    claims: dict[str, Row] = {}
+    claims: dict[str, TableRow] = {}
     for row in rows:
         visit = row["plot"], dates[row["date"]]
         for name in names.find(row) or [tidy_path(row["photo"])]:
@@ -134,7 +134,7 @@ def _photos(
     return dict(photos)
 
 
-def _spelling_warnings(rows: Sequence[Row]) -> Iterable[str]:
+def _spelling_warnings(rows: Sequence[TableRow]) -> Iterable[str]:
     """Not refused: aa and AA can be two genotypes."""
     for column in _NAMES:
         spellings: dict[str, str] = {}
