@@ -19,7 +19,8 @@ from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cac
 from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
 from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
 from mm_leafdisease.tool.dataset_folder.index import SPLITS, read_dataset, read_index
-from mm_leafdisease.tool.imaging.find import DATASET_INDEX, find_photos
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.own_output import DATASET_INDEX
 
 Kind = Literal["boxes", "outline_in_box", "outlines_in_photo", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}

@@ -11,8 +11,8 @@ from mmseg.datasets import BaseSegDataset
 from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import DatasetIndex, read_index
-from mm_leafdisease.tool.imaging.find import is_dataset
-from mm_leafdisease.tool.report.overlay import lesion_colour
+from mm_leafdisease.tool.imaging.overlay import lesion_colour
+from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY
 from mm_leafdisease.utils.progress import map_in_threads
 

@@ -117,7 +117,8 @@ def png_header(width, height):
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-def test_the_size_limit_is_applied_from_the_header(folder):
+def test_the_size_limit_is_applied_from_the_header(folder, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", None)
     (folder / "scan.png").write_bytes(png_header(9921, 14031))
     assert open_photo(folder / "scan.png").size == (9921, 14031)
     for side in (20_000, 100_000):
@@ -145,7 +146,7 @@ def test_an_array_must_be_8_bit_bgr():
 def test_clutter_and_our_own_results_are_not_photos(folder):
     for name in ("a/1.jpg", "a/1.png", "b/1.jpg", "._1.jpg", "__MACOSX/1.jpg", "out/x.jpg"):
         save_photo(folder / name)
-    for name in ("Thumbs.db", "old/leaves.csv", "old/photos.csv", "old/overlays/1.jpg"):
+    for name in ("Thumbs.db", "old/leaves.csv", "old/photos.csv", "old/overlays/1.jpg.jpg"):
         write(folder / name, "")
     write(folder / "out/dataset.json", {"format": 1})
     write(folder / "b/dataset.json", {"images": []})

@@ -2,12 +2,6 @@ import pytest
 from predict.colour_cascade import draw_photo
 
 
-@pytest.fixture(autouse=True)
-def _no_launcher(monkeypatch):
-    for name in ("RANK", "WORLD_SIZE", "SLURM_ARRAY_TASK_ID"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture
 def photos(tmp_path):
     """Five photos with leaves, one with none and one cut short."""

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.imaging.find import CONTACT_SHEET
 from mm_leafdisease.tool.labels.problems import Level, Problem
 from mm_leafdisease.tool.labels.summary import describe_findings, describe_sets
 from mm_leafdisease.tool.labels.survey import Survey, survey_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
-from mm_leafdisease.tool.report.contact_sheet import is_contact_sheet, write_contact_sheet
+from mm_leafdisease.tool.own_output import CONTACT_SHEET, is_contact_sheet
+from mm_leafdisease.tool.report.contact_sheet import write_contact_sheet
 from mm_leafdisease.utils.files import Paths, as_paths
 
 

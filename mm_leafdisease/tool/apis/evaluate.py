@@ -8,10 +8,10 @@ from pathlib import Path
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
 from mm_leafdisease.tool.apis.prepare import read_prepared
-from mm_leafdisease.tool.imaging.find import is_dataset
 from mm_leafdisease.tool.imaging.photo import open_photo, photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
+from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.report.agreement_plot import agreement_plot
 from mm_leafdisease.tool.report.scores_page import Example, draw_example, write_scores_page
 from mm_leafdisease.tool.results.tables import FLAG_SEPARATOR

@@ -10,11 +10,12 @@ from typing import Protocol
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.find import find_photos
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo
-from mm_leafdisease.tool.report.results_page import REPORT_HTML, Report
-from mm_leafdisease.tool.results.folder import NamedPhoto, ResultsFolder, without_results
-from mm_leafdisease.tool.results.journal import Entry, Mark, Status, stamp_of
+from mm_leafdisease.tool.own_output import REPORT_HTML
+from mm_leafdisease.tool.report.results_page import Report
+from mm_leafdisease.tool.results.folder import NamedPhoto, ResultsFolder
+from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, Status, file_stamp
 from mm_leafdisease.tool.results.settings import Settings, parse_outputs, parse_px_per_mm
-from mm_leafdisease.tool.results.shares import find_share
+from mm_leafdisease.tool.results.shards import find_shard
 from mm_leafdisease.tool.results.tables import flags_of, measure_rows
 from mm_leafdisease.tool.severity.scales import parse_scale
 from mm_leafdisease.tool.structures import PhotoResult
@@ -36,14 +37,14 @@ class Inferencer(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictSummary:
-    """The state of the results folder: earlier runs and other shares count too."""
+    """The state of the results folder: earlier runs and other shards count too."""
 
     out: Path
     photos: int  # all that were given
     ok: int
     no_leaf: int
     errors: dict[str, str]  # the message, by photo
-    waiting: int  # photos that other shares have yet to measure; the tables come when it is 0
+    waiting: int  # photos that other shards have yet to measure; the tables come when it is 0
     leaves: int
     flags: dict[str, int]  # leaves, by flag
     report: Path | None
@@ -59,8 +60,9 @@ def predict(
     px_per_mm: float | None = None,
     grades: str | None = None,
     device: str | None = None,
-    share: str | None = None,
+    shard: str | None = None,
     overwrite: bool = False,
+    share: str | None = None,  # another spelling of `shard`
 ) -> PredictSummary:
     """Measure the photos in these files and folders, and write the tables into `out`.
 
@@ -69,9 +71,10 @@ def predict(
     """
     out = Path(out)
     given = as_paths(photos)
-    outputs, scale, part = parse_outputs(save), parse_px_per_mm(dpi, px_per_mm), find_share(share)
+    outputs, scale = parse_outputs(save), parse_px_per_mm(dpi, px_per_mm)
+    part = find_shard(shard or share)
     bounds = None if grades is None else list(parse_scale(grades).bounds)
-    found = without_results(find_photos(given), set(given))
+    found = find_photos(given, keep_unreadable=True)  # such a folder gets an error row
     if not found:
         raise InputError(f"No photos in {', '.join(map(str, given))}. Give a folder of photos.")
     inferencer = _load(model, device) if isinstance(model, str | Path) else model
@@ -85,31 +88,31 @@ def predict(
     folder = ResultsFolder(out, found, settings)
     report = Report(settings, dict(found)) if "report" in outputs else None
 
-    def measure(named: NamedPhoto) -> Entry:
+    def measure(named: NamedPhoto) -> Measurements:
         return _measure(*named, inferencer, settings, folder, report)
 
     try:
-        pending = folder.claim(part, overwrite=overwrite)
+        pending = folder.prepare(part, overwrite=overwrite)
         own = len(part.of(found))
         if part.count > 1:
-            console.print(f"Share {part}: {own} of {len(found)} photos. --share 1/1 takes all.")
+            console.print(f"Shard {part}: {own} of {len(found)} photos. --shard 1/1 takes all.")
         if len(pending) < own:
-            console.print(f"Carrying on: {own - len(pending)} of {own} photos are done already.")
+            console.print(f"Resuming: {own - len(pending)} of {own} photos are done already.")
         with folder.journal.appending() as record:
-            for entry in track(map_in_threads(measure, pending), "Measuring", len(pending)):
-                record(entry)
-        marks = folder.marks(part)
-        waiting = len(found) - len(marks)
+            for measured in track(map_in_threads(measure, pending), "Measuring", len(pending)):
+                record(measured)
+        entries = folder.entries(part)
+        waiting = len(found) - len(entries)
         if not waiting:
-            folder.write_tables(marks)
+            folder.write_tables(entries)
             if report:
-                report.write(out, marks)
+                report.write(out, entries)
     except OSError as error:
         raise InputError(
             f"Cannot write in {out}: {error.strerror or error}. "
-            "Put that right and run the same command, which carries on where it stopped."
+            "Put that right and run the same command, which resumes where it stopped."
         ) from error
-    return _summary(out, marks, waiting, has_report=report is not None)
+    return _summary(out, entries, waiting, has_report=report is not None)
 
 
 def _load(model: str | Path, device: str | None) -> Inferencer:
@@ -126,11 +129,13 @@ def _measure(
     settings: Settings,
     folder: ResultsFolder,
     report: Report | None,
-) -> Entry:
-    source, stamp = str(path.absolute()), stamp_of(path)
+) -> Measurements:
+    source, stamp = str(path.absolute()), file_stamp(path)
 
-    def failed(message: str) -> Entry:
-        return Entry(photo=name, path=source, stamp=stamp, status=Status.ERROR, message=message)
+    def failed(message: str) -> Measurements:
+        return Measurements(
+            photo=name, path=source, stamp=stamp, status=Status.ERROR, message=message
+        )
 
     try:
         photo = open_photo(path)
@@ -140,7 +145,7 @@ def _measure(
     except Exception as error:  # or one odd photo would stop every run at the same place
         return failed(f"{path}: could not be measured ({type(error).__name__}: {error})")
     leaves, lesions = measure_rows(result, settings)
-    entry = Entry(
+    measured = Measurements(
         photo=name,
         path=source,
         stamp=stamp,
@@ -152,27 +157,29 @@ def _measure(
     try:
         folder.outputs(name).write(path, photo, result, settings.model)
         if report:
-            report.note(entry, photo, result)
+            report.note(measured, photo, result)
     except InputError as error:
         return failed(str(error))
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise
         return failed(f"{path}: the name is too long to add a suffix to. Shorten it.")
-    return entry
+    return measured
 
 
-def _summary(out: Path, marks: Sequence[Mark], waiting: int, *, has_report: bool) -> PredictSummary:
-    statuses = Counter(mark.status for mark in marks)
+def _summary(
+    out: Path, entries: Sequence[JournalEntry], waiting: int, *, has_report: bool
+) -> PredictSummary:
+    statuses = Counter(entry.status for entry in entries)
     errors, leaves, flags = {}, 0, Counter[str]()
-    for entry in map(Mark.read, marks):
-        if entry.message:
-            errors[entry.photo] = entry.message
-        leaves += len(entry.leaves)
-        flags.update(flag for row in entry.leaves for flag in flags_of(row))
+    for measured in map(JournalEntry.read, entries):
+        if measured.message:
+            errors[measured.photo] = measured.message
+        leaves += len(measured.leaves)
+        flags.update(flag for row in measured.leaves for flag in flags_of(row))
     return PredictSummary(
         out=out,
-        photos=len(marks) + waiting,
+        photos=len(entries) + waiting,
         ok=statuses[Status.OK],
         no_leaf=statuses[Status.NO_LEAF],
         errors=errors,

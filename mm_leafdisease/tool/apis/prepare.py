@@ -8,10 +8,10 @@ from pathlib import Path
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import read_dataset, read_index
 from mm_leafdisease.tool.dataset_folder.writer import write_dataset
-from mm_leafdisease.tool.imaging.find import DATASET_INDEX, is_dataset
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.split import split
 from mm_leafdisease.tool.labels.truth import LabelSet
+from mm_leafdisease.tool.own_output import DATASET_INDEX, is_dataset
 from mm_leafdisease.utils.files import Paths, as_paths
 from mm_leafdisease.utils.progress import console
 

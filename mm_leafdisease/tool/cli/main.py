@@ -32,10 +32,13 @@ app = typer.Typer(
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
+        from mm_leafdisease.tool.imaging.photo import raise_pillow_limit  # slow for --help
+
         # A name that the console's encoding lacks must not end a finished run in a traceback.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         keep_freed_memory()
+        raise_pillow_limit()
         try:
             command(**options)
         except (InputError, OSError) as error:

@@ -29,13 +29,13 @@ def predict(
         str | None, typer.Option(help="Add a grade: horsfall-barratt, or bounds as 0.1,5,10,15.")
     ] = None,
     device: Annotated[str | None, typer.Option(help="cpu, cuda or cuda:N.")] = None,
-    share: Annotated[
+    shard: Annotated[
         str | None,
-        typer.Option(help="Take share K/N of the photos. Set by torchrun and Slurm arrays."),
+        typer.Option("--shard", "--share", help="K/N: measure every N-th photo, from the K-th."),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Measure every leaf in the photos. Run it again to carry on where it stopped."""
+    """Measure every leaf in the photos. Run it again to resume where it stopped."""
     from mm_leafdisease.tool.apis.predict import predict as run
 
     summary = run(
@@ -47,7 +47,7 @@ def predict(
         px_per_mm=px_per_mm,
         grades=grades,
         device=device,
-        share=share,
+        shard=shard,
         overwrite=overwrite,
     )
     failed = len(summary.errors)
@@ -64,12 +64,12 @@ def predict(
         typer.echo(f"Flagged, to look at before use: {counts}.")
     if summary.waiting:
         typer.echo(
-            f"{summary.waiting} photos are left to other shares; the last writes the tables."
+            f"{summary.waiting} photos are left to other shards; the last writes the tables."
         )
     else:
         typer.echo(f"Table: {out / 'leaves.csv'}")
     if summary.report:
         typer.echo(f"Report: {summary.report}")
-    # torchrun would stop the shares that are still at work, so only the last reports failures.
+    # torchrun would stop the shards that are still at work, so only the last reports failures.
     if failed and not summary.waiting:
         raise typer.Exit(NOTHING_DONE if failed == summary.photos else SOME_FAILED)

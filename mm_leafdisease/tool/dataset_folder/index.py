@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import BaseModel, StringConstraints
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.imaging.find import DATASET_INDEX, is_dataset
 from mm_leafdisease.tool.imaging.photo import opened_image
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
+from mm_leafdisease.tool.own_output import DATASET_INDEX, is_dataset
 from mm_leafdisease.tool.structures import BACKGROUND, IGNORE
 from mm_leafdisease.utils.versioned_json import parse_stored
 

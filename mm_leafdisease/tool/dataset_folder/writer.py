@@ -12,8 +12,8 @@ import numpy as np
 from mm_leafdisease.tool.dataset_folder.crops import PhotoViews
 from mm_leafdisease.tool.dataset_folder.index import SPLITS, DatasetIndex, StoredPhoto
 from mm_leafdisease.tool.imaging.crops import Sizing, blank
-from mm_leafdisease.tool.imaging.find import DATASET_INDEX
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.tool.structures import IGNORE, LEAF, Pixels
 from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import map_in_threads, track

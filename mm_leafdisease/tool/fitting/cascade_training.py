@@ -26,10 +26,10 @@ from mm_leafdisease.tool.fitting.recipes import TEACHES, Recipe, names_need_lear
 from mm_leafdisease.tool.fitting.stage_config import config_for, shipped_config, stage_spec
 from mm_leafdisease.tool.fitting.stage_training import StageJob
 from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, build_network
-from mm_leafdisease.tool.imaging.find import is_dataset
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import ModelFolder, StageName
+from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import console, usable_cores
 

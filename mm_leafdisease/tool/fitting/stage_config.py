@@ -11,8 +11,8 @@ from mmengine.config import Config
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import DatasetIndex
-from mm_leafdisease.tool.imaging.find import DATASET_INDEX
 from mm_leafdisease.tool.model_folder import StageName, StageSpec, View
+from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.utils.registration import config_path
 
 VIEWS: dict[str, View] = {"outlines": "photo", "lesions": "cutout", "crops": "box"}

@@ -1,4 +1,4 @@
-"""Opening a photo of any common kind as upright 8-bit BGR."""
+"""Opening a photo of any common kind as upright 8-bit sRGB, in BGR order."""
 
 import base64
 import io
@@ -13,8 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL.ImageCms import ImageCmsTransform
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.colour import srgb_transform
 from mm_leafdisease.tool.structures import Pixels
 from mm_leafdisease.utils.files import digest
 
@@ -37,9 +39,11 @@ _JPEG_FLAGS = {
 _JPEG_END = b"\xff\xd9"
 _GREY_TOLERANCE = 2  # lossy formats round the three channels apart
 
-# Pillow's own limit is below a 1200 dpi A4 scan; `opened_image` applies ours.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+def raise_pillow_limit() -> None:
+    """Let Pillow open all that `opened_image` allows. This affects the whole process."""
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class Photo:
@@ -60,6 +64,7 @@ class Photo:
             self.size = turned_size(image.size, self.orientation)
             if image.format in ("JPEG", "MPO") and image.mode != "CMYK" and image.fp:
                 self._jpeg_scan_start = image.fp.tell()
+            self._to_srgb = srgb_transform(image)
             if image.format == "TIFF":
                 _refuse_pages(image, source)
 
@@ -85,7 +90,7 @@ class Photo:
         assert self.path is not None
         if self._jpeg_scan_start is None:
             with opened_image(self.path) as image:
-                return _as_bgr(image, self.path)
+                return _as_bgr(image, self.path, self._to_srgb)
         content = _content(self.path)
         pixels = None
         if content.rfind(_JPEG_END, self._jpeg_scan_start) >= 0:
@@ -93,6 +98,9 @@ class Photo:
             pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
         if pixels is None:
             raise _damaged(self.path)
+        if self._to_srgb:
+            image = Image.frombuffer("RGB", pixels.shape[1::-1], pixels, "raw", "BGR", 0, 1)
+            return _as_bgr(image, self.path, self._to_srgb)
         return np.asarray(pixels, np.uint8)
 
 
@@ -134,9 +142,11 @@ def opened_image(path: Path) -> Iterator[ImageFile.ImageFile]:
     except InputError:
         raise
     except Image.DecompressionBombError:
+        limit = min(MAX_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS))  # Pillow warns at half
+        cure = "cut it into parts" if limit == MAX_PIXELS else "raise PIL.Image.MAX_IMAGE_PIXELS"
         raise InputError(
-            f"{path}: the image is over the limit of {MAX_PIXELS // 10**6} megapixels. "
-            "Shrink it, or cut it into parts."
+            f"{path}: the image is over the limit of {limit // 10**6} megapixels. "
+            f"Shrink it, or {cure}."
         ) from None
     except UnidentifiedImageError:
         cause = "no JPEG, PNG, TIFF, WebP, BMP, HEIC or AVIF" if path.stat().st_size else "empty"
@@ -179,7 +189,7 @@ def _embedded(path: Path) -> bytes | None:
     return base64.b64decode(document.get("imageData") or "") if isinstance(document, dict) else None
 
 
-def _as_bgr(image: Image.Image, path: Path) -> Pixels:
+def _as_bgr(image: Image.Image, path: Path, to_srgb: ImageCmsTransform | None) -> Pixels:
     if image.mode in ("I", "F"):
         raise InputError(f"{path}: 32-bit pixels have no fixed white. Export it with 8 or 16 bits.")
     if image.mode.startswith("I;16"):
@@ -188,6 +198,8 @@ def _as_bgr(image: Image.Image, path: Path) -> Pixels:
         layer = image if image.mode == "RGBA" else image.convert("RGBA")
         image = Image.new("RGB", layer.size, "white")
         image.paste(layer, mask=layer)
+    if to_srgb:
+        image = to_srgb.apply(image if image.mode in ("RGB", "CMYK") else image.convert("RGB"))
     rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), np.uint8)
 

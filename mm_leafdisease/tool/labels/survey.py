@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import read_dataset
-from mm_leafdisease.tool.imaging.find import absolute, is_dataset
+from mm_leafdisease.tool.imaging.find import absolute
 from mm_leafdisease.tool.labels.ambiguity import likely_typos
 from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.diseases import DiseaseNames, name_conflicts, named_by_lesions
@@ -20,6 +20,7 @@ from mm_leafdisease.tool.labels.one_set import SetReading, read_set
 from mm_leafdisease.tool.labels.packed import LEAF_STEP, PackedMasks
 from mm_leafdisease.tool.labels.problems import Kind, Level, Problem
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION
 from mm_leafdisease.utils.progress import map_in_threads
 

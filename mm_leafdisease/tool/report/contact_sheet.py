@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.imaging.photo import open_photo, opened_image
+from mm_leafdisease.tool.imaging.overlay import draw_leaf, lesion_colour
+from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.packed import PackedMasks
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
-from mm_leafdisease.tool.report.overlay import draw_leaf, lesion_colour
+from mm_leafdisease.tool.own_output import CONTACT_SHEET_COMMENT
 from mm_leafdisease.tool.structures import IGNORE, CellMask, Pixels
 from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import map_in_threads
@@ -23,7 +23,6 @@ _WIDTH = 320
 _LINE = 18
 _PAPER, _INK, _ALERT = (32, 32, 32), (235, 235, 235), (66, 228, 240)  # BGR
 _FONT, _FONT_SIZE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-_MARK = b"leafdisease contact sheet"
 
 
 def write_contact_sheet(path: Path, labels: LabelSet, noted: Collection[Path] = ()) -> int:
@@ -38,18 +37,10 @@ def write_contact_sheet(path: Path, labels: LabelSet, noted: Collection[Path] = 
     sheet = np.vstack([_legend(labels.lesion_classes, rows[0].shape[1]), *rows])
     content = io.BytesIO()
     Image.fromarray(sheet[..., ::-1]).save(
-        content, "JPEG", quality=88, subsampling=0, comment=_MARK
+        content, "JPEG", quality=88, subsampling=0, comment=CONTACT_SHEET_COMMENT
     )
     write_whole(path, content.getvalue())
     return len(photos)
-
-
-def is_contact_sheet(path: Path) -> bool:
-    try:
-        with opened_image(path) as image:
-            return image.info.get("comment") == _MARK
-    except InputError:
-        return False
 
 
 def _choose(photos: Sequence[LabelledPhoto], noted: Collection[Path]) -> list[LabelledPhoto]:

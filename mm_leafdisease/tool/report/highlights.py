@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from heapq import nlargest
 from itertools import groupby, zip_longest
 
-from mm_leafdisease.tool.results.journal import Mark
+from mm_leafdisease.tool.results.journal import JournalEntry
 from mm_leafdisease.tool.results.tables import flags_of
 from mm_leafdisease.tool.structures import Flag
 
@@ -26,7 +26,7 @@ class ListedLeaf:
     disease: str | None
     flags: list[str]
     uncertainty: float | None
-    mark: Mark
+    entry: JournalEntry
 
     @property
     def worth_labelling(self) -> float:
@@ -36,11 +36,11 @@ class ListedLeaf:
         return (self.uncertainty or 0) * size + flagged
 
 
-def leaves_of(mark: Mark) -> Iterator[ListedLeaf]:
-    entry = mark.read()
-    for row in entry.leaves:
+def leaves_of(entry: JournalEntry) -> Iterator[ListedLeaf]:
+    measured = entry.read()
+    for row in measured.leaves:
         yield ListedLeaf(
-            photo=entry.photo,
+            photo=measured.photo,
             number=row["leaf"],
             severity_pct=row["severity_pct"],
             grade=row.get("grade"),
@@ -48,7 +48,7 @@ def leaves_of(mark: Mark) -> Iterator[ListedLeaf]:
             disease=row["disease"],
             flags=flags_of(row),
             uncertainty=row["uncertainty"],
-            mark=mark,
+            entry=entry,
         )
 
 

@@ -12,7 +12,10 @@ from statistics import fmean, median
 import numpy as np
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.overlay import lesion_colour
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo
+from mm_leafdisease.tool.imaging.preview import close_up, view_of
+from mm_leafdisease.tool.own_output import REPORT_HTML
 from mm_leafdisease.tool.report.highlights import (
     ALL_PICTURES_UP_TO,
     ListedLeaf,
@@ -20,15 +23,11 @@ from mm_leafdisease.tool.report.highlights import (
     to_label_next,
     worth_a_look,
 )
-from mm_leafdisease.tool.report.leaf_picture import close_up, view_of
-from mm_leafdisease.tool.report.overlay import lesion_colour
-from mm_leafdisease.tool.results.journal import Entry, Mark, Row, Status
+from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, RowValues, Status
 from mm_leafdisease.tool.results.settings import Settings
 from mm_leafdisease.tool.results.tables import BOX_COLUMNS
 from mm_leafdisease.tool.structures import HEALTHY_BELOW_PCT, Box, CellMask, Flag, PhotoResult
 from mm_leafdisease.utils.progress import map_in_threads
-
-REPORT_HTML = "report.html"
 
 _PICTURE_BYTES = 11_000_000  # a third more on the page
 _LISTED_PHOTOS = 200
@@ -55,35 +54,35 @@ class Report:
         self._paths = paths
         self._pictures: dict[tuple[str, int], Pictures] = {}
 
-    def note(self, entry: Entry, photo: Photo, result: PhotoResult) -> None:
-        """Put in `entry` what it takes to draw its leaves later."""
-        for row, leaf in zip(entry.leaves, result.leaves, strict=True):
+    def note(self, measured: Measurements, photo: Photo, result: PhotoResult) -> None:
+        """Put in `measured` what it takes to draw its leaves later."""
+        for row, leaf in zip(measured.leaves, result.leaves, strict=True):
             row["mask"] = leaf.classes and _pack(leaf.classes)
         # A small run shows every leaf: draw them now, to save decoding each photo again.
-        if max(len(self._paths), len(self._pictures) + len(entry.leaves)) <= ALL_PICTURES_UP_TO:
-            drawn = _draw(photo, entry, range(1, len(entry.leaves) + 1))
-            self._pictures |= {(entry.photo, n): pictures for n, pictures in enumerate(drawn, 1)}
+        if max(len(self._paths), len(self._pictures) + len(measured.leaves)) <= ALL_PICTURES_UP_TO:
+            drawn = _draw(photo, measured, range(1, len(measured.leaves) + 1))
+            self._pictures |= {(measured.photo, n): pictures for n, pictures in enumerate(drawn, 1)}
 
-    def write(self, out: Path, marks: Sequence[Mark]) -> None:
+    def write(self, out: Path, entries: Sequence[JournalEntry]) -> None:
         # These take a while to import, and only a report needs them.
         from importlib.metadata import version
 
         from mm_leafdisease.tool.report.page import data_uri, render
 
-        leaves = [leaf for mark in marks for leaf in leaves_of(mark)]
+        leaves = [leaf for entry in entries for leaf in leaves_of(entry)]
         label_next = to_label_next(leaves)
         pictures = self._embedded(worth_a_look(leaves, label_next))
         severities = [leaf.severity_pct for leaf in leaves if leaf.severity_pct is not None]
-        unmeasured = [mark for mark in marks if mark.status != Status.OK]
-        unmeasured.sort(key=lambda mark: mark.status != Status.ERROR)
+        unmeasured = [entry for entry in entries if entry.status != Status.OK]
+        unmeasured.sort(key=lambda entry: entry.status != Status.ERROR)
         render(
             "results.html",
             out / REPORT_HTML,
             settings=self._settings,
             version=version("mm_leafdisease"),
             written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
-            statuses=Counter(mark.status for mark in marks),
-            photo_count=len(marks),
+            statuses=Counter(entry.status for entry in entries),
+            photo_count=len(entries),
             severity=_severity_summary(severities),
             healthy_below_pct=HEALTHY_BELOW_PCT,
             diseases=Counter(leaf.disease for leaf in leaves if leaf.disease).most_common(),
@@ -91,7 +90,7 @@ class Report:
             flag_meanings=_FLAG_MEANINGS,
             flagged=sum(bool(leaf.flags) for leaf in leaves),
             colours=[lesion_colour(n) for n in range(len(self._settings.lesion_classes))],
-            unmeasured=[mark.read() for mark in unmeasured[:_LISTED_PHOTOS]],
+            unmeasured=[entry.read() for entry in unmeasured[:_LISTED_PHOTOS]],
             unmeasured_count=len(unmeasured),
             label_next=label_next,
             rows=[_table_row(leaf) for leaf in leaves],
@@ -104,9 +103,9 @@ class Report:
 
     def _embedded(self, leaves: Sequence[ListedLeaf]) -> dict[ListedLeaf, Pictures]:
         """Pictures of `leaves`, first come first served, until the page is full."""
-        by_photo: dict[Mark, list[ListedLeaf]] = {}
+        by_photo: dict[JournalEntry, list[ListedLeaf]] = {}
         for leaf in leaves:
-            by_photo.setdefault(leaf.mark, []).append(leaf)
+            by_photo.setdefault(leaf.entry, []).append(leaf)
         drawn = dict(chain.from_iterable(map_in_threads(self._draw_photo, by_photo.values())))
         embedded, size = {}, 0
         for leaf in filter(drawn.__contains__, leaves):
@@ -119,10 +118,10 @@ class Report:
     def _draw_photo(self, leaves: Sequence[ListedLeaf]) -> list[tuple[ListedLeaf, Pictures]]:
         if all((leaf.photo, leaf.number) in self._pictures for leaf in leaves):
             return [(leaf, self._pictures[leaf.photo, leaf.number]) for leaf in leaves]
-        entry = leaves[0].mark.read()
+        measured = leaves[0].entry.read()
         numbers = [leaf.number for leaf in leaves]
         try:
-            drawn = _draw(open_photo(self._paths[entry.photo]), entry, numbers)
+            drawn = _draw(open_photo(self._paths[measured.photo]), measured, numbers)
         except (InputError, OSError):
             return []  # it has gone since it was measured; its rows still stand
         return list(zip(leaves, drawn, strict=True))
@@ -136,7 +135,7 @@ def _table_row(leaf: ListedLeaf) -> list[object]:
     ]
 
 
-def _severity_summary(severities: Sequence[float]) -> Row | None:
+def _severity_summary(severities: Sequence[float]) -> RowValues | None:
     if not severities:
         return None
     counts = np.histogram(severities, _BANDS_PCT)[0].tolist()
@@ -149,8 +148,8 @@ def _severity_summary(severities: Sequence[float]) -> Row | None:
     }
 
 
-def _draw(photo: Photo, entry: Entry, numbers: Iterable[int]) -> list[Pictures]:
-    view = view_of(photo, [_box(row) for row in entry.leaves])
+def _draw(photo: Photo, measured: Measurements, numbers: Iterable[int]) -> list[Pictures]:
+    view = view_of(photo, [_box(row) for row in measured.leaves])
     return [
         close_up(
             view,
@@ -159,16 +158,16 @@ def _draw(photo: Photo, entry: Entry, numbers: Iterable[int]) -> list[Pictures]:
             row["mask"] and _unpack(row["mask"]),
             boxed=row["leaf_area_px"] is None,
         )
-        for row in (entry.leaves[number - 1] for number in numbers)
+        for row in (measured.leaves[number - 1] for number in numbers)
     ]
 
 
-def _box(row: Row) -> Box:
+def _box(row: RowValues) -> Box:
     x0, y0, x1, y1 = (row[column] for column in BOX_COLUMNS)
     return x0, y0, x1, y1
 
 
-def _pack(mask: CellMask) -> Row:
+def _pack(mask: CellMask) -> RowValues:
     return {
         "cells": b64encode(zlib.compress(mask.cells.tobytes(), 1)).decode(),
         "shape": mask.cells.shape,
@@ -177,7 +176,7 @@ def _pack(mask: CellMask) -> Row:
     }
 
 
-def _unpack(packed: Row) -> CellMask:
+def _unpack(packed: RowValues) -> CellMask:
     cells = np.frombuffer(zlib.decompress(b64decode(packed["cells"])), np.uint8)
     return CellMask(
         cells=cells.reshape(packed["shape"]), box_xyxy=packed["box"], cell_px=packed["cell_px"]

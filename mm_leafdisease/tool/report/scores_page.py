@@ -7,10 +7,10 @@ from typing import Any
 
 import cv2
 
+from mm_leafdisease.tool.imaging.overlay import draw_overlay
 from mm_leafdisease.tool.imaging.photo import Photo
+from mm_leafdisease.tool.imaging.preview import encode_jpeg
 from mm_leafdisease.tool.report.figures import SVG
-from mm_leafdisease.tool.report.leaf_picture import encode_jpeg
-from mm_leafdisease.tool.report.overlay import draw_overlay
 from mm_leafdisease.tool.report.page import data_uri, render
 from mm_leafdisease.tool.scoring.records import PhotoRecord
 from mm_leafdisease.tool.structures import PhotoResult

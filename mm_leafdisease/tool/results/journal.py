@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-Row = dict[str, Any]
+RowValues = dict[str, Any]
 
 
 class Status(StrEnum):
@@ -20,7 +20,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class Measurements:
     """All that was measured in one photo."""
 
     photo: str
@@ -29,13 +29,13 @@ class Entry:
     status: Status
     message: str | None = None
     severity_pct: float | None = None
-    leaves: list[Row] = field(default_factory=list)
-    lesions: list[Row] = field(default_factory=list)
+    leaves: list[RowValues] = field(default_factory=list)
+    lesions: list[RowValues] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
-class Mark:
-    """Where a photo's entry lies, and enough of it to tell whether it still holds."""
+class JournalEntry:
+    """Where a photo's measurements lie, and enough of it to tell whether they still hold."""
 
     path: str
     stamp: str
@@ -43,13 +43,13 @@ class Mark:
     file: Path
     offset: int
 
-    def read(self) -> Entry:
+    def read(self) -> Measurements:
         with self.file.open("rb") as lines:
             lines.seek(self.offset)
-            return Entry(**json.loads(lines.readline()))
+            return Measurements(**json.loads(lines.readline()))
 
 
-def stamp_of(path: Path) -> str:
+def file_stamp(path: Path) -> str:
     """Changes when the file does; empty for a file that is not there."""
     try:
         stat = path.stat()
@@ -65,24 +65,26 @@ class Journal:
         self._folder = folder
 
     @contextmanager
-    def appending(self) -> Iterator[Callable[[Entry], None]]:
-        """Yield a function that records an entry."""
+    def appending(self) -> Iterator[Callable[[Measurements], None]]:
+        """Yield a function that records a photo's measurements."""
         path = self._folder / f"{time.time_ns()}-{uuid4().hex[:8]}.jsonl"
         with path.open("x", encoding="ascii") as file:
-            yield lambda entry: print(json.dumps(vars(entry)), file=file, flush=True)
+            yield lambda measured: print(json.dumps(vars(measured)), file=file, flush=True)
 
-    def marks(self) -> dict[str, Mark]:
+    def entries(self) -> dict[str, JournalEntry]:
         """The latest entry of each photo, by name."""
-        marks = {}
+        entries = {}
         for file in self._files():
             with file.open("rb") as lines:
                 offset = 0
                 for line in lines:
-                    if entry := _parse(line):
-                        status = Status(entry.status)
-                        marks[entry.photo] = Mark(entry.path, entry.stamp, status, file, offset)
+                    if measured := _parse(line):
+                        status = Status(measured.status)
+                        entries[measured.photo] = JournalEntry(
+                            measured.path, measured.stamp, status, file, offset
+                        )
                     offset += len(line)
-        return marks
+        return entries
 
     def clear(self) -> None:
         for file in self._files():
@@ -92,9 +94,9 @@ class Journal:
         return sorted(self._folder.glob("*.jsonl"))
 
 
-def _parse(line: bytes) -> Entry | None:
+def _parse(line: bytes) -> Measurements | None:
     """None for a line cut short by a kill or a full disk: that photo is measured again."""
     try:
-        return Entry(**json.loads(line))
+        return Measurements(**json.loads(line))
     except (ValueError, TypeError):
         return None

@@ -1,21 +1,23 @@
 """The files that are saved for each photo: its mask, its overlay and its editable labels."""
 
-from collections.abc import Sequence
+import posixpath
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
 from PIL import Image
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.overlay import draw_overlay, lesion_colour
 from mm_leafdisease.tool.imaging.photo import Photo
-from mm_leafdisease.tool.report.leaf_picture import encode_jpeg, view_of
-from mm_leafdisease.tool.report.overlay import draw_overlay, lesion_colour
+from mm_leafdisease.tool.imaging.preview import encode_jpeg, view_of
 from mm_leafdisease.tool.results.labelme_writer import was_edited, write_labelme
 from mm_leafdisease.tool.structures import PhotoResult
 from mm_leafdisease.utils.files import replacing, write_whole
 from mm_leafdisease.utils.progress import console
 
-OUTPUT_FOLDERS = ("masks", "overlays", "labelme")
 _BACKGROUND_AND_LEAF_RGB = (0, 0, 0, 0, 110, 80)
 
 
@@ -61,6 +63,20 @@ class PhotoOutputs:
 
     def _copy_beside(self, labels: Path) -> Path:
         return labels.with_suffix(".jpg" if self._is_jpeg else ".png")
+
+
+def output_names(photos: Iterable[str]) -> dict[str, str]:
+    """What each photo's files are named after: the photo, numbered if need be.
+
+    Windows and macOS would keep one file for two names that differ only in case or accent encoding.
+    """
+    names, seen = {}, Counter[str]()
+    for photo in sorted(photos):
+        key = unicodedata.normalize("NFC", photo).casefold()
+        seen[key] += 1
+        stem, suffix = posixpath.splitext(photo)
+        names[photo] = photo if seen[key] == 1 else f"{stem}~{seen[key]}{suffix}"
+    return names
 
 
 def _write_mask(path: Path, result: PhotoResult) -> None:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from math import inf
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.own_output import OUTPUT_FOLDERS
 
-OUTPUTS = ("masks", "overlays", "labelme", "report")
+OUTPUTS = (*OUTPUT_FOLDERS, "report")
 _MM_PER_INCH = 25.4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A run may carry on only from one whose settings are equal."""
+    """A run may resume only one whose settings are equal."""
 
     model: str  # name and hash
     lesion_classes: list[str]

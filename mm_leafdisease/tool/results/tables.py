@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mm_leafdisease.tool.results.journal import Entry, Mark, Row, Status
+from mm_leafdisease.tool.own_output import LEAVES_CSV, LESIONS_CSV, PHOTOS_CSV
+from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, RowValues, Status
 from mm_leafdisease.tool.results.settings import Settings
 from mm_leafdisease.tool.severity.lesions import Lesion, find_lesions
 from mm_leafdisease.tool.severity.scales import Scale
 from mm_leafdisease.tool.structures import FIRST_LESION, Flag, LeafResult, PhotoResult
 from mm_leafdisease.tool.tables.writer import write_csv
 
-LEAVES_CSV, LESIONS_CSV, PHOTOS_CSV = "leaves.csv", "lesions.csv", "photos.csv"
 FLAG_SEPARATOR = ";"
 BOX_COLUMNS = ("x0", "y0", "x1", "y1")
 
 
-def measure_rows(result: PhotoResult, settings: Settings) -> tuple[list[Row], list[Row]]:
+def measure_rows(
+    result: PhotoResult, settings: Settings
+) -> tuple[list[RowValues], list[RowValues]]:
     """The rows of one photo's leaves, and those of their lesions."""
     leaf_rows, lesion_rows = [], []
     for number, leaf in enumerate(result.leaves, 1):
@@ -29,26 +31,28 @@ def measure_rows(result: PhotoResult, settings: Settings) -> tuple[list[Row], li
     return leaf_rows, lesion_rows
 
 
-def write_tables(out: Path, marks: Sequence[Mark], settings: Settings) -> None:
+def write_tables(out: Path, entries: Sequence[JournalEntry], settings: Settings) -> None:
     """Stream the journal's entries into the three tables."""
     leaves = (
-        {**row, "photo": entry.photo, "model": settings.model}
-        for entry in map(Mark.read, marks)
-        for row in entry.leaves
+        {**row, "photo": measured.photo, "model": settings.model}
+        for measured in map(JournalEntry.read, entries)
+        for row in measured.leaves
     )
     lesions = (
-        {**row, "photo": entry.photo} for entry in map(Mark.read, marks) for row in entry.lesions
+        {**row, "photo": measured.photo}
+        for measured in map(JournalEntry.read, entries)
+        for row in measured.lesions
     )
     write_csv(out / LEAVES_CSV, _leaf_columns(settings), leaves)
     write_csv(out / LESIONS_CSV, _lesion_columns(settings), lesions)
     write_csv(
         out / PHOTOS_CSV,
         ("photo", "status", "leaves", "severity_pct", "flags", "message"),
-        (_photo_row(mark.read()) for mark in marks),
+        (_photo_row(entry.read()) for entry in entries),
     )
 
 
-def flags_of(row: Row) -> list[str]:
+def flags_of(row: RowValues) -> list[str]:
     return row["flags"].split(FLAG_SEPARATOR) if row["flags"] else []
 
 
@@ -71,8 +75,8 @@ def _lesion_columns(settings: Settings) -> list[str]:
     ]
 
 
-def _leaf_row(leaf: LeafResult, settings: Settings) -> Row:
-    row: Row = {
+def _leaf_row(leaf: LeafResult, settings: Settings) -> RowValues:
+    row: RowValues = {
         "main": bool(leaf.main),
         **dict(zip(BOX_COLUMNS, map(int, leaf.box_xyxy), strict=True)),
         "score": _rounded(leaf.score),
@@ -96,7 +100,7 @@ def _leaf_row(leaf: LeafResult, settings: Settings) -> Row:
     return row
 
 
-def _lesion_row(lesion: Lesion, settings: Settings) -> Row:
+def _lesion_row(lesion: Lesion, settings: Settings) -> RowValues:
     return {
         "class": settings.lesion_classes[lesion.class_id - FIRST_LESION],
         "area_px": lesion.area_px,
@@ -110,15 +114,15 @@ def _lesion_row(lesion: Lesion, settings: Settings) -> Row:
     }
 
 
-def _photo_row(entry: Entry) -> Row:
-    raised = {flag for row in entry.leaves for flag in flags_of(row)}
+def _photo_row(measured: Measurements) -> RowValues:
+    raised = {flag for row in measured.leaves for flag in flags_of(row)}
     return {
-        "photo": entry.photo,
-        "status": entry.status,
-        "leaves": None if entry.status == Status.ERROR else len(entry.leaves),
-        "severity_pct": entry.severity_pct,
+        "photo": measured.photo,
+        "status": measured.status,
+        "leaves": None if measured.status == Status.ERROR else len(measured.leaves),
+        "severity_pct": measured.severity_pct,
         "flags": FLAG_SEPARATOR.join(flag for flag in Flag if flag in raised),
-        "message": entry.message,
+        "message": measured.message,
     }
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.own_output import LEAVES_CSV, PHOTOS_CSV
 from mm_leafdisease.tool.results.journal import Status
-from mm_leafdisease.tool.results.tables import LEAVES_CSV, PHOTOS_CSV, flags_of
+from mm_leafdisease.tool.results.tables import flags_of
 from mm_leafdisease.tool.tables.reader import read_table
 from mm_leafdisease.tool.tables.writer import restore_text
 

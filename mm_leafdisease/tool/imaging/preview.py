@@ -7,8 +7,8 @@ from statistics import median
 import cv2
 import numpy as np
 
+from mm_leafdisease.tool.imaging.overlay import draw_leaf
 from mm_leafdisease.tool.imaging.photo import Photo
-from mm_leafdisease.tool.report.overlay import draw_leaf
 from mm_leafdisease.tool.structures import Box, CellMask, Pixels
 
 # Long sides, in pixels.

@@ -25,7 +25,7 @@ def files(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_killed_run_carries_on_to_the_same_tables(photos, out, unbroken):
+def test_a_killed_run_resumes_to_the_same_tables(photos, out, unbroken):
     with pytest.raises(KeyboardInterrupt):
         predict(photos, model=ColourCascade(stop_at="4.png"), out=out)
     assert not tables(out)
@@ -94,7 +94,7 @@ def test_a_fault_in_one_photo_does_not_stop_the_rest(photos, out):
     assert ("MemoryError" in summary.errors["1.png"], summary.ok) == (True, 4)
 
 
-def test_moved_photos_and_results_carry_on(photos, out, tmp_path):
+def test_moved_photos_and_results_resume(photos, out, tmp_path):
     measured(photos, out)
     assert measured(photos.rename(tmp_path / "p"), out.rename(tmp_path / "r")) == []
     assert (tmp_path / "r/report.html").read_text("utf-8").count("data:image/jpeg") == 12
@@ -177,49 +177,38 @@ def test_results_of_a_newer_format_are_refused(photos, out):
         measured(photos, out)
 
 
-def slurm(task, first, last, step=1, count=3):
-    values = {"ID": task, "MIN": first, "MAX": last, "STEP": step, "COUNT": count}
-    return {f"SLURM_ARRAY_TASK_{name}": value for name, value in values.items()}
-
-
-@pytest.mark.parametrize(
-    "launches",
-    [
-        [{"RANK": rank, "WORLD_SIZE": 3} for rank in (2, 0, 1)],
-        [slurm(task, 1, 3) for task in (1, 2, 3)],
-        [slurm(task, 10, 20, step=5) for task in (20, 15, 10)],
-        [{**slurm(t, 0, 1, count=2), "RANK": r, "WORLD_SIZE": 2} for t in (0, 1) for r in (0, 1)],
-    ],
-)
-def test_shares_merge_into_the_tables_of_one_run(photos, out, unbroken, monkeypatch, launches):
+@pytest.mark.parametrize("torchrun", [True, False])
+def test_shards_merge_into_the_tables_of_one_run(photos, out, unbroken, monkeypatch, torchrun):
     seen = []
-    for environment in launches:
+    for rank in (2, 0, 1):
         assert not tables(out)
-        for name, value in environment.items():
-            monkeypatch.setenv(name, str(value))
-        seen += measured(photos, out, overwrite=True)
+        if torchrun:
+            for name, value in {"TORCHELASTIC_RUN_ID": 1, "RANK": rank, "WORLD_SIZE": 3}.items():
+                monkeypatch.setenv(name, str(value))
+        seen += measured(photos, out, overwrite=True, shard=None if torchrun else f"{rank + 1}/3")
     assert len(seen) == len(set(seen)) == 6
     assert tables(out) == unbroken
     assert (out / "report.html").read_text("utf-8").count("data:image/jpeg") == 12
 
 
-def test_one_run_finishes_what_shares_left(photos, out, unbroken):
+def test_one_run_finishes_what_shards_left(photos, out, unbroken):
     assert predict(photos, model=ColourCascade(), out=out, share="1/2").waiting == 3
     assert measured(photos, out) == ["2.png", "4.png", "bare.png"]
     assert tables(out) == unbroken
 
 
-def test_a_share_never_wipes_other_results(photos, out):
+def test_a_shard_never_wipes_other_results(photos, out):
     measured(photos, out)
-    with pytest.raises(InputError, match="shares do not overwrite"):
-        measured(photos, out, save="none", share="1/2", overwrite=True)
+    with pytest.raises(InputError, match="shards do not overwrite"):
+        measured(photos, out, save="none", shard="1/2", overwrite=True)
 
 
-def test_a_slurm_array_with_gaps_is_refused(photos, out, monkeypatch):
-    for name, value in slurm(1, 1, 7).items():
-        monkeypatch.setenv(name, str(value))
-    with pytest.raises(InputError, match="--share"):
-        measured(photos, out)
+def test_a_clusters_variables_alone_leave_no_photo_out(photos, out, monkeypatch):
+    for name in ("SLURM_ARRAY_TASK_ID", "SLURM_ARRAY_TASK_MIN", "RANK"):
+        monkeypatch.setenv(name, "1")
+    for name in ("SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MAX", "WORLD_SIZE"):
+        monkeypatch.setenv(name, "3")
+    assert len(measured(photos, out)) == 6
 
 
 def test_an_edited_table_is_not_written_over(photos, out, unbroken):
