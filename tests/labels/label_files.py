@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.survey import survey_labels
+from mm_leafdisease.tool.labels.read import inspect_labels
+from mm_leafdisease.tool.labels.truth import PackedMasks
 
 WIDTH, HEIGHT = 160, 120
 LEAF_BOX, LESION_BOX = (10, 10, 90, 60), (20, 20, 40, 40)
@@ -95,7 +95,7 @@ def masked(folder, stem="a", mask=None, suffix=".png", **options):
 
 
 def survey(path, classes=None, **options):
-    return survey_labels(path if isinstance(path, list) else [path], classes, **options)
+    return inspect_labels(path if isinstance(path, list) else [path], classes, **options)
 
 
 def only_photo(path, classes=None):

@@ -123,6 +123,6 @@ def test_fruit_is_not_taken_for_a_lesion():
 
 
 @real_data
-def test_all_the_potato_twins_are_found():
+def test_all_the_potato_duplicates_are_found():
     val, twins = (read_labels([DATA / "potato" / part], POTATO) for part in ("val", "twins"))
     assert len(overlap(val, twins)) == len(overlap(twins, val)) == 20

@@ -239,7 +239,7 @@ def test_a_photo_with_no_label_file_is_not_healthy(folder):
         (shape("fruit", (85, 55, 150, 110)), "background=fruit", [100 * 400 / 3975]),
     ],
 )
-def test_a_doubtful_label_stops_and_the_printed_option_settles_it(folder, extra, option, severity):
+def test_a_unclear_label_stops_and_the_printed_option_settles_it(folder, extra, option, severity):
     labelme(folder / "a.jpg", [LEAF, LESION, extra])
     with pytest.raises(InputError, match=rf'(?s)a\.json: .{extra["label"]}.*--classes "{option}"'):
         read_labels([folder])

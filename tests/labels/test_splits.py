@@ -30,17 +30,17 @@ def add(path, pixels, **options):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_turned_resized_darkened_copy_is_a_twin(folder, orientation):
+def test_a_turned_resized_darkened_copy_is_a_duplicate(folder, orientation):
     for seed in range(6):
         add(folder / "train" / f"{seed}.jpg", picture(seed))
     copy = cv2.resize(TO_STORED[orientation](picture(3)), None, fx=1.7, fy=1.7)
     add(folder / "val" / "copy.jpg", (0.8 * copy).astype(np.uint8), quality=60)
     add(folder / "val" / "new.jpg", picture(9))
     assert overlap(read_labels([folder / "train"]), read_labels([folder / "val"])) == ["copy.jpg"]
-    assert problems(survey(folder)) == [("TWINS", "3.jpg")]
+    assert problems(survey(folder)) == [("DUPLICATES", "3.jpg")]
 
 
-def test_one_outline_with_other_lesions_is_no_twin(folder):
+def test_one_outline_with_other_lesions_is_no_duplicate(folder):
     for index, x in enumerate((20, 45, 65)):
         ids = np.minimum(standard_ids(), 1)
         ids[25:40, x : x + 15] = 2
@@ -49,7 +49,7 @@ def test_one_outline_with_other_lesions_is_no_twin(folder):
 
 
 @pytest.mark.parametrize("table", ["groups.csv", "diseases.csv"])
-def test_twins_and_groups_stay_on_one_side(folder, table):
+def test_duplicates_and_groups_stay_on_one_side(folder, table):
     for index in range(20):
         add(folder / f"{index}.jpg", picture(index))
     add(folder / "mirror.jpg", np.fliplr(picture(0)))

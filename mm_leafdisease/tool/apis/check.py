@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.labels.problems import Level, Problem
-from mm_leafdisease.tool.labels.summary import describe_findings, describe_sets
-from mm_leafdisease.tool.labels.survey import Survey, survey_labels
+from mm_leafdisease.tool.labels.checks.problems import Level, Problem
+from mm_leafdisease.tool.labels.checks.summary import LabelReport, describe_findings, describe_sets
+from mm_leafdisease.tool.labels.read import inspect_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
 from mm_leafdisease.tool.own_output import CONTACT_SHEET, is_contact_sheet
 from mm_leafdisease.tool.report.contact_sheet import write_contact_sheet
@@ -30,18 +30,18 @@ def check(
     sheet = Path(out) / CONTACT_SHEET
     if sheet.exists() and not (overwrite or is_contact_sheet(sheet)):
         raise InputError(f"{sheet} was not written by check. Give another --out, or --overwrite.")
-    survey = survey_labels(as_paths(labels), classes)
-    lines = [*describe_sets(survey, brief=False), *describe_findings(survey, Level, brief=False)]
-    photos = survey.labels.photos
+    report = inspect_labels(as_paths(labels), classes)
+    lines = [*describe_sets(report, brief=False), *describe_findings(report, Level, brief=False)]
+    photos = report.labels.photos
     if photos:
-        shown = write_contact_sheet(sheet, survey.labels, _noted_photos(survey))
+        shown = write_contact_sheet(sheet, report.labels, _noted_photos(report))
         lines.append(f"Contact sheet of {shown} of {len(photos)} photos: {sheet}")
-    stops, left_out, notes = map(survey.count, (Level.STOP, Level.LEFT_OUT, Level.NOTE))
+    stops, left_out, notes = map(report.count, (Level.STOP, Level.LEFT_OUT, Level.NOTE))
     verdict = "Not usable yet" if stops else "Usable"
     lines.append(f"{verdict}. Stops: {stops}. Left out: {left_out}. Notes: {notes}.")
     return CheckResult(
-        labels=survey.labels,
-        problems=survey.problems,
+        labels=report.labels,
+        problems=report.problems,
         usable=not stops,
         left_out=left_out,
         contact_sheet=sheet if photos else None,
@@ -49,7 +49,7 @@ def check(
     )
 
 
-def _noted_photos(survey: Survey) -> set[Path]:
-    named = {problem.path for problem in survey.problems}
-    files = (pair for reading in survey.sets for pair in reading.label_files.items())
+def _noted_photos(report: LabelReport) -> set[Path]:
+    named = {problem.path for problem in report.problems}
+    files = (pair for reading in report.sets for pair in reading.label_files.items())
     return named | {photo for photo, label_file in files if label_file in named}

@@ -79,7 +79,7 @@ def read_splits(
             val, classes, lesion_classes=everything.lesion_classes, diseases=everything.diseases
         )
         return {"train": everything, "val": held_out}
-    train, held_out = split(everything, seed=seed, learnt=learnt)
+    train, held_out = split(everything, seed=seed, trained_on=learnt)
     if not held_out.photos:
         raise InputError(
             f"{labels[0]}: there is one photo or group, so none can be held out to score on. "

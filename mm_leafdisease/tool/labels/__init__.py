@@ -1,1 +1,1 @@
-"""Readers and writers of annotations."""
+"""Reading labels of any format. `read.py` is the way in, and `truth.py` what comes out."""

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from mm_leafdisease.tool.labels.drawing import Drawing
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.problems import Kind
+from mm_leafdisease.tool.labels.checks.problems import Kind
+from mm_leafdisease.tool.labels.raster.drawing import Drawing
+from mm_leafdisease.tool.labels.truth import PackedMasks
 from mm_leafdisease.tool.structures import HEALTHY
 
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.tool.labels.checks.problems import Kind, Problem
 from mm_leafdisease.tool.labels.classes import LESION_WORDS
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.problems import Kind, Problem
-from mm_leafdisease.tool.labels.truth import LabelledPhoto
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, PackedMasks
 from mm_leafdisease.tool.structures import HEALTHY, HEALTHY_BELOW_PCT, Flag
 from mm_leafdisease.tool.tables.names import folded, name_key
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.find import absolute, name_from
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.problems import Kind, Problem
-from mm_leafdisease.tool.labels.shapes import Annotation
+from mm_leafdisease.tool.labels.checks.problems import Kind, Problem
+from mm_leafdisease.tool.labels.formats.annotation import Annotation
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
 from mm_leafdisease.tool.tables.names import folded
 from mm_leafdisease.tool.tables.photo_names import PhotoNames
 from mm_leafdisease.tool.tables.reader import TableRow, read_table
@@ -18,7 +18,7 @@ _GROUP_COLUMNS = ("group", "plot", "plant")  # widest first: plant 1 occurs in e
 
 
 @dataclass
-class Typed:
+class PhotoTables:
     """What the tables say, by the photo's path."""
 
     diseases: dict[Path, list[str]] = field(default_factory=dict)  # []: listed, with no name
@@ -27,18 +27,18 @@ class Typed:
 
 def read_photo_tables(
     folder: LabelFolder, annotations: Sequence[Annotation], problems: list[Problem]
-) -> Typed:
-    typed = Typed()
+) -> PhotoTables:
+    tables = PhotoTables()
     for table in _tables(folder, annotations):
         try:
-            problems += _enter(table, annotations, typed, own=table in folder.files)
+            problems += _enter(table, annotations, tables, own=table in folder.files)
         except InputError as error:
             problems.append(Problem(Kind.BAD_TABLE, table, str(error)))
-    return typed
+    return tables
 
 
 def _enter(
-    table: Path, annotations: Sequence[Annotation], typed: Typed, *, own: bool
+    table: Path, annotations: Sequence[Annotation], tables: PhotoTables, *, own: bool
 ) -> Iterator[Problem]:
     """A table that is not the set's `own` also lists other photos, which is no problem."""
     kind = table.stem.lower()
@@ -54,9 +54,9 @@ def _enter(
             yield Problem(Kind.TABLE_ROW, table, detail)
         for photo in matches:
             if group := _group(row):
-                typed.groups.setdefault(photo, []).append(group)
+                tables.groups.setdefault(photo, []).append(group)
             if kind == "diseases":
-                typed.diseases.setdefault(photo, []).extend(filter(None, [row.text("disease")]))
+                tables.diseases.setdefault(photo, []).extend(filter(None, [row.text("disease")]))
 
 
 def _tables(folder: LabelFolder, annotations: Sequence[Annotation]) -> Iterator[Path]:

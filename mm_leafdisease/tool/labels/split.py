@@ -7,26 +7,25 @@ from dataclasses import replace
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.photo import photo_digest
-from mm_leafdisease.tool.labels.duplicates import find_twins
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.labels.checks.duplicates import find_duplicates
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.structures import HEALTHY
 
 _Group = list[LabelledPhoto]
 
 
 def split(
-    labels: LabelSet, *, val_share: float = 0.15, seed: int = 0, learnt: Collection[str] = ()
+    labels: LabelSet, *, val_share: float = 0.15, seed: int = 0, trained_on: Collection[str] = ()
 ) -> tuple[LabelSet, LabelSet]:
     """(train, val), with about `val_share` of each set and disease held out.
 
     Training keeps at least one group of each. Val is empty only if `val_share` is 0 or all the
-    photos are one group. Photos whose digest is in `learnt` stay in training, if two groups of
+    photos are one group. Photos whose digest is in `trained_on` stay in training, if two groups of
     others remain.
     """
     if not 0 <= val_share < 1:
         raise InputError(f"The share to hold out is {val_share}. Give one from 0 to under 1.")
-    unseen = _unseen(labels, learnt, least_groups=2)
+    unseen = _unseen(labels, trained_on, least_groups=2)
     if len(unseen.photos) < len(labels.photos):  # at least half of the new ones must teach
         val_share = min(val_share * len(labels.photos) / len(unseen.photos), 0.5)
     strata = _strata(unseen, seed)
@@ -46,10 +45,10 @@ def split(
 
 
 def folds(
-    labels: LabelSet, k: int, seed: int = 0, learnt: Collection[str] = ()
+    labels: LabelSet, k: int, seed: int = 0, trained_on: Collection[str] = ()
 ) -> list[tuple[LabelSet, LabelSet]]:
-    """`k` pairs of (train, val), in which each photo, bar the `learnt`, is in val once."""
-    strata = _strata(_unseen(labels, learnt, least_groups=k), seed)
+    """`k` pairs of (train, val), in which each photo, bar the `trained_on`, is in val once."""
+    strata = _strata(_unseen(labels, trained_on, least_groups=k), seed)
     groups = [group for stratum in strata for group in stratum]
     if not 2 <= k <= len(groups):
         raise InputError(
@@ -63,15 +62,15 @@ def folds(
 
 
 def overlap(train: LabelSet, val: LabelSet) -> list[str]:
-    """The names of the val photos that have a twin in train."""
-    twinned = {index for index, _ in find_twins(val.photos, train.photos)}
-    return [val.photos[index].name for index in sorted(twinned)]
+    """The names of the val photos that have a duplicate in train."""
+    duplicated = {index for index, _ in find_duplicates(val.photos, train.photos)}
+    return [val.photos[index].name for index in sorted(duplicated)]
 
 
-def _unseen(labels: LabelSet, learnt: Collection[str], least_groups: int) -> LabelSet:
-    if not learnt:
+def _unseen(labels: LabelSet, trained_on: Collection[str], least_groups: int) -> LabelSet:
+    if not trained_on:
         return labels
-    seen = {photo.group for photo in labels.photos if photo_digest(photo.path) in learnt}
+    seen = {photo.group for photo in labels.photos if photo_digest(photo.path) in trained_on}
     unseen, _ = _sides(labels, seen)
     return unseen if len({photo.group for photo in unseen.photos}) >= least_groups else labels
 

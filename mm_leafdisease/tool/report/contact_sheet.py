@@ -10,8 +10,7 @@ from PIL import Image
 
 from mm_leafdisease.tool.imaging.overlay import draw_leaf, lesion_colour
 from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.own_output import CONTACT_SHEET_COMMENT
 from mm_leafdisease.tool.structures import IGNORE, CellMask, Pixels
 from mm_leafdisease.utils.files import write_whole

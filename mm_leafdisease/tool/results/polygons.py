@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mm_leafdisease.tool.labels.shapes import Size, polygons
+from mm_leafdisease.tool.labels.raster.shapes import Size, polygons
 from mm_leafdisease.tool.structures import FIRST_LESION, LEAF, CellMask, LeafResult, PhotoResult
 
 Ring = NDArray[np.float64]  # (N, 2): x, y
@@ -50,9 +50,9 @@ def _severities(traced: Sequence[Traced], size: Size) -> NDArray[np.float64]:
     diseased = np.zeros(size[::-1], bool)
     for number, shapes in enumerate(traced, 1):
         for class_id, ring in shapes:
-            patch = polygons([ring])(size)
+            mask = polygons([ring])(size)
             canvas, value = (owners, number) if class_id == LEAF else (diseased, True)
-            patch.view(canvas)[patch.inside] = value
+            mask.view(canvas)[mask.inside] = value
     bins = len(traced) + 1
     leaf_px, lesion_px = np.zeros(bins), np.zeros(bins)
     for top in range(0, size[1], 256):  # bincount would make a 64-bit copy of a whole scan

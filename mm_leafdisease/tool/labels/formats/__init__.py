@@ -1,1 +1,1 @@
-"""One reader for each label format."""
+"""Finding label files and their photos, and one reader for each format."""

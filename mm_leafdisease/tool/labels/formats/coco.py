@@ -9,15 +9,17 @@ from typing import Any
 from pycocotools import mask as coco_mask
 from pydantic import BaseModel, NonNegativeInt
 
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.problems import Kind, LabelError, Problem
-from mm_leafdisease.tool.labels.shapes import (
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError, Problem
+from mm_leafdisease.tool.labels.formats.annotation import (
     Annotation,
     Coordinate,
-    Form,
     Format,
-    Patch,
     Shape,
+    ShapeType,
+)
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.raster.shapes import (
+    BoxMask,
     Size,
     from_rle,
     nothing,
@@ -92,25 +94,27 @@ def read_coco(
 
 def _shape(item: _Object, label: str) -> Shape:
     if isinstance(item.segmentation, _Rle):
-        return Shape(label=label, form=Form.AREA, draw=partial(_decode, item.segmentation))
+        return Shape(label=label, form=ShapeType.AREA, draw=partial(_decode, item.segmentation))
     if item.segmentation and any(item.segmentation):
-        return Shape(label=label, form=Form.AREA, draw=polygons(item.segmentation))
+        return Shape(label=label, form=ShapeType.AREA, draw=polygons(item.segmentation))
     if item.bbox:
         x, y, width, height = item.bbox
-        return Shape(label=label, form=Form.BOX, draw=rectangle([x, y, x + width, y + height]))
-    return Shape(label=label, form=Form.MARK, draw=nothing)
+        return Shape(label=label, form=ShapeType.BOX, draw=rectangle([x, y, x + width, y + height]))
+    return Shape(label=label, form=ShapeType.MARK, draw=nothing)
 
 
-def _decode(mask: _Rle, size: Size) -> Patch:
+def _decode(encoded: _Rle, size: Size) -> BoxMask:
     width, height = size
-    if mask.size != (height, width):
-        raise ValueError(f"a mask is {mask.size[1]}×{mask.size[0]} on a photo of {width}×{height}")
-    rle = {"size": [height, width], "counts": mask.counts}
-    if isinstance(mask.counts, list):
-        if sum(mask.counts) != width * height:
+    if encoded.size != (height, width):
+        raise ValueError(
+            f"a mask is {encoded.size[1]}×{encoded.size[0]} on a photo of {width}×{height}"
+        )
+    rle = {"size": [height, width], "counts": encoded.counts}
+    if isinstance(encoded.counts, list):
+        if sum(encoded.counts) != width * height:
             raise ValueError("a mask's runs do not add up to its size")
         rle = coco_mask.frPyObjects(rle, height, width)
-    patch = Patch(0, 0, from_rle(rle)).trimmed(size)
-    if patch.area != coco_mask.area(rle):  # runs that stop short leave the rest undefined
+    mask = BoxMask(0, 0, from_rle(rle)).trimmed(size)
+    if mask.area != coco_mask.area(rle):  # runs that stop short leave the rest undefined
         raise ValueError("a mask's runs do not add up to its size")
-    return patch
+    return mask

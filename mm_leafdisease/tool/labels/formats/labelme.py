@@ -12,20 +12,16 @@ from PIL import Image
 from pydantic import BaseModel
 
 from mm_leafdisease.tool.imaging.photo import MAX_PIXELS
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.problems import Kind, LabelError
-from mm_leafdisease.tool.labels.shapes import (
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
+from mm_leafdisease.tool.labels.formats.annotation import (
     Annotation,
     Coordinate,
-    Form,
     Format,
-    Patch,
     Shape,
-    Size,
-    nothing,
-    polygons,
-    rectangle,
+    ShapeType,
 )
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.raster.shapes import BoxMask, Size, nothing, polygons, rectangle
 
 _CIRCLE_ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 
@@ -70,30 +66,30 @@ def _shape(shape: _Shape) -> Shape:
     points = np.array(shape.points).reshape(-1, 2)
     match shape.shape_type or "polygon", len(points):
         case "polygon" | "quadrilateral", count if count >= 3:
-            form, draw = Form.AREA, polygons([points])
+            form, draw = ShapeType.AREA, polygons([points])
         case "rectangle", 2 | 4:
-            form, draw = Form.RECTANGLE, rectangle(points)
+            form, draw = ShapeType.RECTANGLE, rectangle(points)
         case "rotation" | "oriented_rectangle", 4:
-            form, draw = Form.RECTANGLE, polygons([points])
+            form, draw = ShapeType.RECTANGLE, polygons([points])
         case "circle", 2:
             rim = np.column_stack([np.cos(_CIRCLE_ANGLES), np.sin(_CIRCLE_ANGLES)])
             radius = np.linalg.norm(points[1] - points[0])
-            form, draw = Form.AREA, polygons([points[0] + radius * rim])
+            form, draw = ShapeType.AREA, polygons([points[0] + radius * rim])
         case "mask", 2 if shape.mask:
             x0, y0 = points.min(0).astype(int).tolist()
-            form, draw = Form.AREA, partial(_bitmap, base64.b64decode(shape.mask), x0, y0)
+            form, draw = ShapeType.AREA, partial(_bitmap, base64.b64decode(shape.mask), x0, y0)
         case _:
-            form, draw = Form.MARK, nothing
+            form, draw = ShapeType.MARK, nothing
     return Shape(
         label=shape.label, form=form, draw=draw, group=shape.group_id, flags=_ticked(shape.flags)
     )
 
 
-def _bitmap(png: bytes, x0: int, y0: int, size: Size) -> Patch:
+def _bitmap(png: bytes, x0: int, y0: int, size: Size) -> BoxMask:
     with Image.open(io.BytesIO(png), formats=["PNG"]) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError("a shape's bitmap is larger than any photo")
-        return Patch(x0, y0, np.asarray(image.convert("L")) > 0).trimmed(size)
+        return BoxMask(x0, y0, np.asarray(image.convert("L")) > 0).trimmed(size)
 
 
 def _ticked(flags: Mapping[str, Any] | None) -> tuple[str, ...]:

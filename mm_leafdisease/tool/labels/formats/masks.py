@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PureWindowsPath
 
 from mm_leafdisease.tool.imaging.find import absolute
-from mm_leafdisease.tool.labels.folder import (
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError, Problem
+from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format
+from mm_leafdisease.tool.labels.formats.pairing import (
     MASK_WORDS,
     LabelFolder,
     PhotoIndex,
     names_photos,
     words,
 )
-from mm_leafdisease.tool.labels.problems import Kind, LabelError, Problem
-from mm_leafdisease.tool.labels.shapes import Annotation, Format
 
 _MASK_WORD = "|".join(sorted(MASK_WORDS))
 _AFFIX = re.compile(rf"^(?:{_MASK_WORD})[-_. ]|[-_. ](?:{_MASK_WORD})$", re.IGNORECASE)

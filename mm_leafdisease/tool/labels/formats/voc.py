@@ -5,9 +5,16 @@ from xml.etree import ElementTree
 
 from pydantic import BaseModel
 
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.problems import Kind, LabelError
-from mm_leafdisease.tool.labels.shapes import Annotation, Coordinate, Form, Format, Shape, rectangle
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
+from mm_leafdisease.tool.labels.formats.annotation import (
+    Annotation,
+    Coordinate,
+    Format,
+    Shape,
+    ShapeType,
+)
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.raster.shapes import rectangle
 
 
 class _Object(BaseModel):
@@ -31,7 +38,7 @@ def read_voc(file: Path, folder: LabelFolder) -> Annotation:
         fields = {field.tag: field.text for field in element.findall("bndbox/*")}
         box = _Object.model_validate({**fields, "name": element.findtext("name")})
         corners = [box.xmin, box.ymin, box.xmax, box.ymax]
-        shapes.append(Shape(label=box.name, form=Form.BOX, draw=rectangle(corners)))
+        shapes.append(Shape(label=box.name, form=ShapeType.BOX, draw=rectangle(corners)))
     width, height = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
     size = (width, height) if width and height else None
     return Annotation(format=Format.VOC, file=file, photo=photo, size=size, shapes=tuple(shapes))

@@ -6,9 +6,10 @@ import numpy as np
 import yaml
 
 from mm_leafdisease.tool.imaging.find import absolute
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.problems import Kind, LabelError
-from mm_leafdisease.tool.labels.shapes import Annotation, Form, Format, Shape, polygons, rectangle
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
+from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format, Shape, ShapeType
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.raster.shapes import polygons, rectangle
 from mm_leafdisease.tool.tables.reader import read_text
 
 _NAME_LISTS = ("classes.txt", "obj.names", "classes.names")
@@ -49,9 +50,9 @@ def _shape(fields: list[str], names: dict[int, str]) -> Shape:
         raise ValueError("a class and then coordinates from 0 to 1 are needed")
     values = values[: len(values) // 2 * 2]  # saved predictions end with a confidence
     if len(values) > 4:
-        return Shape(label=label, form=Form.AREA, draw=polygons([values], relative=True))
+        return Shape(label=label, form=ShapeType.AREA, draw=polygons([values], relative=True))
     corners = [values[:2] - values[2:] / 2, values[:2] + values[2:] / 2]
-    return Shape(label=label, form=Form.BOX, draw=rectangle(corners, relative=True))
+    return Shape(label=label, form=ShapeType.BOX, draw=rectangle(corners, relative=True))
 
 
 def _class_names(file: Path) -> dict[int, str]:

@@ -42,10 +42,10 @@ def same_picture(first: Pixels, second: Pixels) -> bool:
     return bool(np.abs(a - b * a.std() / b.std()).max() <= _LOCAL_DIFFERENCE)
 
 
-def find_twins(
+def find_duplicates(
     photos: Sequence[LabelledPhoto], others: Sequence[LabelledPhoto] | None = None
 ) -> list[tuple[int, int]]:
-    """Index pairs of twins between `photos` and `others`, or within `photos`, lower index first."""
+    """Index pairs of duplicates between `photos` and `others`, or within `photos`."""
     first = _thumbnails(photos)
     second = first if others is None else _thumbnails(others)
     pairs = set()

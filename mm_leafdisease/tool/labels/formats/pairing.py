@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from mm_leafdisease.tool.imaging.find import absolute, find_files, is_photo
-from mm_leafdisease.tool.labels.problems import Kind, LabelError
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
 from mm_leafdisease.tool.tables.names import folded
 
 MASK_WORDS = frozenset(

@@ -7,12 +7,18 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo, turned_size
+from mm_leafdisease.tool.labels.checks.duplicates import same_picture, thumbnail_of
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
 from mm_leafdisease.tool.labels.classes import ClassMap
-from mm_leafdisease.tool.labels.drawing import Drawing, draw_shapes, leaves_of_mask, lesions_of_mask
-from mm_leafdisease.tool.labels.duplicates import same_picture, thumbnail_of
-from mm_leafdisease.tool.labels.mask_pixels import Stray, read_mask
-from mm_leafdisease.tool.labels.problems import Kind, LabelError
-from mm_leafdisease.tool.labels.shapes import Annotation, Format, Size
+from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format
+from mm_leafdisease.tool.labels.raster.drawing import (
+    Drawing,
+    draw_shapes,
+    leaves_of_mask,
+    lesions_of_mask,
+)
+from mm_leafdisease.tool.labels.raster.mask_pixels import UnknownValue, read_mask
+from mm_leafdisease.tool.labels.raster.shapes import Size
 from mm_leafdisease.tool.structures import LEAF, Pixels
 
 _CLEARLY_BETTER = 0.03  # in the share of the photo's colour variance that the classes explain
@@ -21,19 +27,19 @@ _UPRIGHT_FORMATS = (Format.LABELME, Format.YOLO)
 
 
 @dataclass(kw_only=True, eq=False)
-class Examined:
+class DrawnPhoto:
     annotation: Annotation
     path: Path  # where the pixels are
     drawing: Drawing
     thumbnail: Pixels
-    strays: list[Stray]
+    unknown: list[UnknownValue]
 
 
-def examine(annotation: Annotation, classes: ClassMap) -> Examined:
+def draw_photo(annotation: Annotation, classes: ClassMap) -> DrawnPhoto:
     path, photo, thumbnail = _labelled_photo(annotation)
-    strays: list[Stray] = []
+    unknown: list[UnknownValue] = []
     if annotation.format is Format.MASKS:
-        ids, strays = read_mask(annotation.file, classes)
+        ids, unknown = read_mask(annotation.file, classes)
         _check_size((ids.shape[1], ids.shape[0]), photo, annotation)
         drawing = leaves_of_mask(ids) if LEAF in ids.values else lesions_of_mask(ids)
     else:
@@ -47,8 +53,8 @@ def examine(annotation: Annotation, classes: ClassMap) -> Examined:
         drawing.notes.append((Kind.EMBEDDED_PHOTO, state))
     if photo.orientation != 1:
         drawing = _upright(drawing, photo, thumbnail, annotation.format)
-    return Examined(
-        annotation=annotation, path=path, drawing=drawing, thumbnail=thumbnail, strays=strays
+    return DrawnPhoto(
+        annotation=annotation, path=path, drawing=drawing, thumbnail=thumbnail, unknown=unknown
     )
 
 

@@ -1,43 +1,21 @@
-"""What the readers of all formats return: shapes, and the photo that they are drawn on."""
+"""The pixels that a polygon or a rectangle covers."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, StrEnum, auto
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pycocotools import mask as coco_mask
-from pydantic import Field
 
 from mm_leafdisease.tool.structures import Box
 
 Size = tuple[int, int]  # width, height
-# The bound also keeps out NaN, and edges so long that tracing them would fill the memory.
-Coordinate = Annotated[float, Field(ge=-200_000, le=200_000)]
-
-
-class Format(StrEnum):
-    """In order of preference, for a photo that is labelled in two."""
-
-    LABELME = "LabelMe"
-    COCO = "COCO"
-    MASKS = "masks"
-    YOLO = "YOLO"
-    VOC = "Pascal VOC"
-
-
-class Form(Enum):
-    AREA = auto()
-    RECTANGLE = auto()  # drawn in a tool that also has polygons: a leaf's box, or else an area
-    BOX = auto()
-    MARK = auto()  # a point or a line
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class BoxMask:
     """Some pixels of a photo, within a box."""
 
     x0: int
@@ -66,77 +44,55 @@ class Patch:
         x0, y0, x1, y1 = np.maximum(np.subtract(box, (self.x0, self.y0) * 2), 0)
         return self.inside[y0:y1, x0:x1]
 
-    def trimmed(self, size: Size) -> "Patch":
+    def trimmed(self, size: Size) -> "BoxMask":
         """The pixels that lie in a photo of `size`, in their tightest box."""
         inside = self.within((0, 0, *size))
         rows, columns = np.flatnonzero(inside.any(1)), np.flatnonzero(inside.any(0))
         if not rows.size:
-            return Patch.empty()
+            return BoxMask.empty()
         tight = inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         x0, y0 = max(self.x0, 0) + int(columns[0]), max(self.y0, 0) + int(rows[0])
-        return Patch(x0, y0, tight.copy())
+        return BoxMask(x0, y0, tight.copy())
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Shape:
-    label: str
-    form: Form
-    draw: Callable[[Size], Patch]  # in a photo of that size
-    group: Hashable | None = None  # leaf shapes of one group are one leaf
-    flags: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Annotation:
-    """The labels of one photo, before they are drawn."""
-
-    format: Format
-    file: Path
-    photo: Path  # exists, unless it is `embedded`
-    size: Size | None = None  # of the photo, as the labels state it
-    shapes: tuple[Shape, ...] = ()
-    flags: tuple[str, ...] = ()
-    embedded: bool = False  # `file` holds a copy of the photo
-
-
-def polygons(rings: Sequence[ArrayLike], *, relative: bool = False) -> Callable[[Size], Patch]:
+def polygons(rings: Sequence[ArrayLike], *, relative: bool = False) -> Callable[[Size], BoxMask]:
     """Rings of (x, y) corners, in pixels or as shares of the photo's sides."""
     corners = [np.asarray(ring, float).reshape(-1, 2) for ring in rings]
     return partial(_fill, [ring for ring in corners if len(ring) >= 3], relative)
 
 
-def rectangle(corners: ArrayLike, *, relative: bool = False) -> Callable[[Size], Patch]:
+def rectangle(corners: ArrayLike, *, relative: bool = False) -> Callable[[Size], BoxMask]:
     """The upright rectangle around some points."""
     points = np.asarray(corners, float).reshape(-1, 2)
 
-    def draw(size: Size) -> Patch:
+    def draw(size: Size) -> BoxMask:
         scaled = np.floor(points * (size if relative else 1) + 0.5).clip(0, size).astype(int)
         (x0, y0), (x1, y1) = scaled.min(0).tolist(), scaled.max(0).tolist()
-        return Patch(x0, y0, np.ones((y1 - y0, x1 - x0), bool))
+        return BoxMask(x0, y0, np.ones((y1 - y0, x1 - x0), bool))
 
     return draw
 
 
-def nothing(_size: Size) -> Patch:
-    return Patch.empty()
+def nothing(_size: Size) -> BoxMask:
+    return BoxMask.empty()
 
 
 def from_rle(rle: Mapping[str, Any]) -> NDArray[np.bool_]:
     return coco_mask.decode(rle).view(bool)
 
 
-def _fill(rings: list[NDArray], relative: bool, size: Size) -> Patch:
+def _fill(rings: list[NDArray], relative: bool, size: Size) -> BoxMask:
     """The pixels whose centres are inside. Counting edge pixels too would inflate small lesions."""
     if not rings:
-        return Patch.empty()
+        return BoxMask.empty()
     rings = [ring * size for ring in rings] if relative else rings
     corners = np.concatenate(rings)
     start = np.floor(corners.min(0)).clip(0, size).astype(int)
     width, height = (np.ceil(corners.max(0)).clip(0, size).astype(int) - start).tolist()
     if not width or not height:
-        return Patch.empty()
+        return BoxMask.empty()
     parts = coco_mask.frPyObjects(
         [(ring - start).ravel().tolist() for ring in rings], height, width
     )
     x0, y0 = start.tolist()
-    return Patch(x0, y0, from_rle(coco_mask.merge(parts))).trimmed(size)
+    return BoxMask(x0, y0, from_rle(coco_mask.merge(parts))).trimmed(size)

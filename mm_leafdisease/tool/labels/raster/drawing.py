@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from mm_leafdisease.tool.imaging.photo import turned
 from mm_leafdisease.tool.imaging.regions import boxes_of, number_leaves
 from mm_leafdisease.tool.imaging.runs import Runs
+from mm_leafdisease.tool.labels.checks.problems import Kind
 from mm_leafdisease.tool.labels.classes import ClassMap
-from mm_leafdisease.tool.labels.packed import LEAF_STEP, PackedMasks
-from mm_leafdisease.tool.labels.problems import Kind
-from mm_leafdisease.tool.labels.shapes import Form, Patch, Shape, Size
+from mm_leafdisease.tool.labels.formats.annotation import Shape, ShapeType
+from mm_leafdisease.tool.labels.raster.shapes import BoxMask, Size
+from mm_leafdisease.tool.labels.truth import LEAF_STEP, PackedMasks
 from mm_leafdisease.tool.structures import BACKGROUND, FIRST_LESION, IGNORE, LEAF, Box
 
 _WHOLLY = 0.9  # the share from which one shape counts as lying within another
@@ -98,7 +99,7 @@ def _without_loose_lesions(instances: Runs, classes: Runs) -> tuple[Runs, bool]:
 class _Drawn:
     shape: Shape
     class_id: int
-    patch: Patch
+    mask: BoxMask
 
 
 _Leaf = list[_Drawn]
@@ -116,7 +117,7 @@ def draw_shapes(shapes: Sequence[Shape], classes: ClassMap, size: Size) -> Drawi
             _paint_lesion(item, canvas, drawing)
     for item in drawn:
         if item.class_id == IGNORE:
-            item.patch.view(canvas)[item.patch.inside] |= IGNORE
+            item.mask.view(canvas)[item.mask.inside] |= IGNORE
     drawing.masks = PackedMasks(Runs.pack(canvas))
     if drawing.outlined:
         drawing.boxes = boxes_of(drawing.masks.instances)
@@ -131,14 +132,16 @@ def _with_area(
     for shape in shapes:
         class_id = classes.id_of_label(shape.label)
         is_lesion = FIRST_LESION <= class_id < IGNORE
-        if shape.form is Form.MARK or (shape.form is Form.BOX and class_id not in (LEAF, IGNORE)):
+        if shape.form is ShapeType.MARK or (
+            shape.form is ShapeType.BOX and class_id not in (LEAF, IGNORE)
+        ):
             drawing.leaves_unknown |= class_id == LEAF
             drawing.lesions_unknown |= is_lesion
             if is_lesion or class_id == LEAF:
                 drawing.notes.append((Kind.NO_AREA, shape.label))
-        elif (patch := shape.draw(size)).area:
-            drawn.append(_Drawn(shape, class_id, patch))
-            if is_lesion and shape.form is Form.RECTANGLE:
+        elif (mask := shape.draw(size)).area:
+            drawn.append(_Drawn(shape, class_id, mask))
+            if is_lesion and shape.form is ShapeType.RECTANGLE:
                 drawing.notes.append((Kind.LESION_RECTANGLE, shape.label))
         else:
             lost.add(class_id)
@@ -159,17 +162,17 @@ def _cut_holes(drawn: list[_Drawn]) -> None:
     for position, hole in enumerate(drawn):
         if hole.class_id != BACKGROUND:
             continue
-        hole_area = hole.patch.area
+        hole_area = hole.mask.area
         for other_position, other in enumerate(drawn):
             if other.class_id == BACKGROUND or (
-                other.class_id == LEAF and other.shape.form is not Form.AREA
+                other.class_id == LEAF and other.shape.form is not ShapeType.AREA
             ):
                 continue
             if hole.shape.group in leaf_groups and other.shape.group != hole.shape.group:
                 continue
-            under, cutter = other.patch.within(hole.patch.box), hole.patch.within(other.patch.box)
+            under, cutter = other.mask.within(hole.mask.box), hole.mask.within(other.mask.box)
             shared = np.count_nonzero(under & cutter) if under.size and cutter.size else 0
-            if not shared or shared >= _WHOLLY * other.patch.area:
+            if not shared or shared >= _WHOLLY * other.mask.area:
                 continue
             if other_position < position or shared >= _WHOLLY * hole_area:
                 under &= ~cutter
@@ -180,13 +183,13 @@ def _paint_leaves(parts: list[_Drawn], canvas: NDArray, drawing: Drawing) -> Non
     for part in parts:
         leaves.setdefault(part if part.shape.group is None else part.shape.group, []).append(part)
     drawing.outlined = bool(leaves) and all(
-        any(part.shape.form is Form.AREA for part in leaf) for leaf in leaves.values()
+        any(part.shape.form is ShapeType.AREA for part in leaf) for leaf in leaves.values()
     )
     kept = list(leaves.values())
     if drawing.outlined:
         kept = _paint_outlines(kept, canvas, drawing)
     for leaf in kept:
-        boxes = np.array([part.patch.box for part in leaf])
+        boxes = np.array([part.mask.box for part in leaf])
         (x0, y0), (x1, y1) = boxes[:, :2].min(0).tolist(), boxes[:, 2:].max(0).tolist()
         drawing.boxes.append((x0, y0, x1, y1))
         drawing.leaf_flags.append(tuple(flag for part in leaf for flag in part.shape.flags))
@@ -207,25 +210,27 @@ def _paint_outlines(leaves: list[_Leaf], canvas: NDArray, drawing: Drawing) -> l
 def _paint_in_order(leaves: list[_Leaf], canvas: NDArray) -> tuple[list[_Leaf], list[_Leaf]]:
     """Paint the leaves, numbered from 1. Returns those in view and those that got covered."""
     codes = [number * LEAF_STEP + LEAF for number in range(1, len(leaves) + 1)]
-    outlines = [[part.patch for part in leaf if part.shape.form is Form.AREA] for leaf in leaves]
-    for code, patches in zip(codes, outlines, strict=True):
-        for patch in patches:
-            patch.view(canvas)[patch.inside] = code
+    outlines = [
+        [part.mask for part in leaf if part.shape.form is ShapeType.AREA] for leaf in leaves
+    ]
+    for code, masks in zip(codes, outlines, strict=True):
+        for mask in masks:
+            mask.view(canvas)[mask.inside] = code
     shown: list[_Leaf] = []
     hidden: list[_Leaf] = []
-    for code, patches, leaf in zip(codes, outlines, leaves, strict=True):
-        in_view = sum(np.count_nonzero(patch.view(canvas) == code) for patch in patches)
-        is_covered = in_view <= (1 - _WHOLLY) * sum(patch.area for patch in patches)
+    for code, masks, leaf in zip(codes, outlines, leaves, strict=True):
+        in_view = sum(np.count_nonzero(mask.view(canvas) == code) for mask in masks)
+        is_covered = in_view <= (1 - _WHOLLY) * sum(mask.area for mask in masks)
         (hidden if is_covered else shown).append(leaf)
     return shown, hidden
 
 
 def _paint_lesion(lesion: _Drawn, canvas: NDArray, drawing: Drawing) -> None:
-    view, inside = lesion.patch.view(canvas), lesion.patch.inside
+    view, inside = lesion.mask.view(canvas), lesion.mask.inside
     if drawing.outlined:
         on_leaf = inside = inside & (view >= LEAF_STEP)
     else:
-        boxed = Patch(lesion.patch.x0, lesion.patch.y0, np.zeros_like(inside))
+        boxed = BoxMask(lesion.mask.x0, lesion.mask.y0, np.zeros_like(inside))
         for box in drawing.boxes:
             boxed.within(box)[:] = True
         on_leaf = inside & boxed.inside
@@ -235,7 +240,7 @@ def _paint_lesion(lesion: _Drawn, canvas: NDArray, drawing: Drawing) -> None:
         if count and class_id not in (BACKGROUND, LEAF, lesion.class_id):
             drawing.overlaps[frozenset((class_id, lesion.class_id))] += count
     on_leaves = int(np.count_nonzero(on_leaf))
-    off_leaves = lesion.patch.area - on_leaves
+    off_leaves = lesion.mask.area - on_leaves
     drawing.on_leaves[lesion.class_id] += on_leaves
     drawing.off_leaves[lesion.class_id] += off_leaves
     if drawing.boxes and off_leaves > on_leaves:
@@ -243,5 +248,5 @@ def _paint_lesion(lesion: _Drawn, canvas: NDArray, drawing: Drawing) -> None:
 
 
 def _place(item: _Drawn) -> str:
-    x0, y0, x1, y1 = item.patch.box
+    x0, y0, x1, y1 = item.mask.box
     return f"{item.shape.label} at {(x0 + x1) // 2},{(y0 + y1) // 2}"

@@ -7,36 +7,36 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from mm_leafdisease.tool.labels.checks.problems import Kind, Problem
 from mm_leafdisease.tool.labels.classes import ClassMap
-from mm_leafdisease.tool.labels.examine import Examined
-from mm_leafdisease.tool.labels.folder import words
-from mm_leafdisease.tool.labels.mask_pixels import Stray
-from mm_leafdisease.tool.labels.problems import Kind, Problem
-from mm_leafdisease.tool.labels.shapes import Form
+from mm_leafdisease.tool.labels.formats.annotation import ShapeType
+from mm_leafdisease.tool.labels.formats.pairing import words
+from mm_leafdisease.tool.labels.raster.alignment import DrawnPhoto
+from mm_leafdisease.tool.labels.raster.mask_pixels import UnknownValue
 from mm_leafdisease.tool.structures import LEAF
 from mm_leafdisease.tool.tables.names import name_key, one_slip_apart
 
 _HEALTHY_WORDS = {"healthy", "health", "normal", "sound", "健康"}
 _LEAF_WORDS = {"leaf", "leaves", "leafs", "leaflet", "blade", "foliage"}
 _LEAF_WORDS |= {"feuille", "hoja", "folha", "blatt", "foglia", "叶", "叶片", "叶子"}
-_MOST_STRAYS = 12
+_MOST_VALUES = 12
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Ambiguity:
     problem: Problem
     entry: tuple[str, str] | None  # class and source: our best guess
 
 
-def stray_doubts(photos: Sequence[Examined]) -> Iterator[Doubt]:
+def unknown_values(photos: Sequence[DrawnPhoto]) -> Iterator[Ambiguity]:
     """The mask colours that belong to no class, the largest first."""
-    found: dict[str, list[tuple[Stray, Path]]] = defaultdict(list)
-    seen = [(stray, photo.annotation.file) for photo in photos for stray in photo.strays]
-    for stray, file in sorted(seen, key=lambda item: item[0].smeared):
-        near = (source for source, [(other, _), *_] in found.items() if stray.is_near(other))
-        found[next(near, stray.source) if stray.smeared else stray.source].append((stray, file))
-    shares = {key: sum(stray.share for stray, _ in found[key]) / len(photos) for key in found}
-    ranked = sorted(shares, key=lambda source: -shares[source])[:_MOST_STRAYS]
+    found: dict[str, list[tuple[UnknownValue, Path]]] = defaultdict(list)
+    seen = [(value, photo.annotation.file) for photo in photos for value in photo.unknown]
+    for value, file in sorted(seen, key=lambda item: item[0].smeared):
+        near = (source for source, [(other, _), *_] in found.items() if value.is_near(other))
+        found[next(near, value.source) if value.smeared else value.source].append((value, file))
+    shares = {key: sum(value.share for value, _ in found[key]) / len(photos) for key in found}
+    ranked = sorted(shares, key=lambda source: -shares[source])[:_MOST_VALUES]
     roles = ["leaf"] if not any(photo.drawing.boxes for photo in photos) else []
     # When next to nothing is black, the backdrop is the colour that is left over.
     if roles and len(ranked) > 1 and sum(shares.values()) > 0.99:
@@ -46,10 +46,10 @@ def stray_doubts(photos: Sequence[Examined]) -> Iterator[Doubt]:
     for role, source in zip(roles, ranked, strict=False):
         detail = f"{source} covers {100 * shares[source]:.3g}% of all pixels"
         detail += f", in {len(found[source])} of {len(photos)} masks"
-        yield Doubt(Problem(Kind.UNKNOWN_COLOUR, found[source][0][1], detail), (role, source))
+        yield Ambiguity(Problem(Kind.UNKNOWN_COLOUR, found[source][0][1], detail), (role, source))
 
 
-def label_doubts(photos: Sequence[Examined], classes: ClassMap) -> Iterator[Doubt]:
+def ambiguous_labels(photos: Sequence[DrawnPhoto], classes: ClassMap) -> Iterator[Ambiguity]:
     """The labels that were taken for lesions, and may be something else."""
     first_file: dict[int, Path] = {}
     forms = defaultdict(set)
@@ -84,15 +84,15 @@ def label_doubts(photos: Sequence[Examined], classes: ClassMap) -> Iterator[Doub
             for other, area in anywhere.items()
         ):
             role, why = "leaf", "has other labels inside it, in a set where nothing is called leaf"
-        elif LEAF not in forms and forms[class_id] <= {Form.BOX, Form.RECTANGLE}:
+        elif LEAF not in forms and forms[class_id] <= {ShapeType.BOX, ShapeType.RECTANGLE}:
             role, why = "leaf", "has only boxes, in a set where nothing is called leaf"
         elif re.fullmatch(r"\d*", label):
             role = "lesion" if LEAF in forms or class_id != min(forms) else "leaf"
             why = "does not say what it is"
         else:
             continue
-        problem = Problem(Kind.DOUBTFUL_LABEL, first_file[class_id], f"{label!r} {why}")
-        yield Doubt(problem, (role, label) if label else None)
+        problem = Problem(Kind.AMBIGUOUS_LABEL, first_file[class_id], f"{label!r} {why}")
+        yield Ambiguity(problem, (role, label) if label else None)
 
 
 def likely_typos(uses: Mapping[str, Sequence[Path]]) -> Iterator[Problem]:

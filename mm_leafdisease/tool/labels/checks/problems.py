@@ -18,7 +18,7 @@ class Kind(Enum):
     """The heading under which the files that share a problem are listed."""
 
     UNKNOWN_COLOUR = Level.STOP, "mask colours or values that --classes does not cover."
-    DOUBTFUL_LABEL = Level.STOP, "labels whose meaning is not certain."
+    AMBIGUOUS_LABEL = Level.STOP, "labels whose meaning is not certain."
     LABELLED_TWICE = Level.STOP, "photos with two label files. Merge them, or keep one."
     BAD_TABLE = Level.STOP, "tables that cannot be read."
     UNUSABLE_SET = Level.STOP, "sets with too little that can be used."
@@ -98,7 +98,7 @@ class Kind(Enum):
     TABLE_ROW = Level.NOTE, "table rows that are not used."
     SEVERAL_NAMES = Level.NOTE, "more than one disease name. The disease is unknown: keep one."
     NAME_CONFLICT = Level.NOTE, "disease names at odds with the lesions drawn. Both are kept."
-    TWINS = Level.NOTE, "near-duplicate photos. Automatic splits keep them on one side."
+    DUPLICATES = Level.NOTE, "near-duplicate photos. Automatic splits keep them on one side."
 
     def __init__(self, level: Level, heading: str) -> None:
         self.level = level

@@ -10,14 +10,14 @@ from PIL import Image
 from pydantic import ValidationError
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.labels.folder import LabelFolder, closeness
+from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError, Problem
+from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format
 from mm_leafdisease.tool.labels.formats.coco import read_coco
 from mm_leafdisease.tool.labels.formats.labelme import read_labelme
 from mm_leafdisease.tool.labels.formats.masks import find_masks
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder, closeness
 from mm_leafdisease.tool.labels.formats.voc import read_voc
 from mm_leafdisease.tool.labels.formats.yolo import YoloReader
-from mm_leafdisease.tool.labels.problems import Kind, LabelError, Problem
-from mm_leafdisease.tool.labels.shapes import Annotation, Format
 
 _MALFORMED = (
     OSError,

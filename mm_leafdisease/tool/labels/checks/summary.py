@@ -1,50 +1,75 @@
-"""What was read, in words."""
+"""What reading found, and the same in words."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
-from mm_leafdisease.tool.labels.one_set import SetReading
-from mm_leafdisease.tool.labels.packed import PackedMasks
-from mm_leafdisease.tool.labels.problems import Level, describe_problems
-from mm_leafdisease.tool.labels.survey import Survey
-from mm_leafdisease.tool.labels.truth import LabelledPhoto
+from mm_leafdisease.tool.labels.checks.ambiguity import Ambiguity
+from mm_leafdisease.tool.labels.checks.problems import Level, Problem, describe_problems
+from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.structures import HEALTHY_BELOW_PCT
 
 _SEVERITY_BOUNDS = (HEALTHY_BELOW_PCT, 1, 5, 10, 25, 50)
 _FILES_IN_BRIEF = 3
 
 
-def describe_sets(survey: Survey, *, brief: bool) -> Iterator[str]:
-    for reading in survey.sets:
-        if reading.doubts:  # the counts would rest on the guess
+@dataclass(kw_only=True)
+class SetReport:
+    source: Path
+    formats: list[str] = field(default_factory=list)
+    photos: list[LabelledPhoto] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    ambiguities: list[Ambiguity] = field(default_factory=list)
+    groups: dict[Path, list[str]] = field(default_factory=dict)  # the user's, by photo path
+    left_unnamed: set[Path] = field(default_factory=set)  # by the user, so lesions do not name it
+    label_files: dict[Path, Path] = field(default_factory=dict)  # by photo path
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LabelReport:
+    labels: LabelSet
+    sets: tuple[SetReport, ...]
+    problems: tuple[Problem, ...]
+    suggested_option: str | None  # the --classes that settles every ambiguity, by our best guess
+
+    def count(self, level: Level) -> int:
+        return sum(problem.kind.level is level for problem in self.problems)
+
+
+def describe_sets(report: LabelReport, *, brief: bool) -> Iterator[str]:
+    for reading in report.sets:
+        if reading.ambiguities:  # the counts would rest on the guess
             yield _opening(reading)
         elif reading.photos:
             yield _headline(reading)
             if not brief:
-                yield from _details(reading.photos, survey.labels.lesion_classes)
+                yield from _details(reading.photos, report.labels.lesion_classes)
 
 
-def describe_findings(survey: Survey, levels: Iterable[Level], *, brief: bool) -> Iterator[str]:
+def describe_findings(
+    report: LabelReport, levels: Iterable[Level], *, brief: bool
+) -> Iterator[str]:
     levels = set(levels)
-    problems = [problem for problem in survey.problems if problem.kind.level in levels]
+    problems = [problem for problem in report.problems if problem.kind.level in levels]
     yield from describe_problems(problems, most=_FILES_IN_BRIEF if brief else None)
-    if survey.suggested_option and Level.STOP in levels:
+    if report.suggested_option and Level.STOP in levels:
         yield "Say what each is: leaf, background, ignore, or a lesion class of any name."
-        yield f"If this guess is right, run again with {survey.suggested_option}"
+        yield f"If this guess is right, run again with {report.suggested_option}"
 
 
 def _counted(count: int, one: str, many: str) -> str:
     return f"{count} {one if count == 1 else many}"
 
 
-def _opening(reading: SetReading) -> str:
+def _opening(reading: SetReport) -> str:
     photos = _counted(len(reading.photos), "photo", "photos")
     return f"{reading.source}: {photos} ({', '.join(reading.formats)})"
 
 
-def _headline(reading: SetReading) -> str:
+def _headline(reading: SetReport) -> str:
     photos = reading.photos
     counts = {
         "leaf boxes": sum(photo.has_boxes for photo in photos),

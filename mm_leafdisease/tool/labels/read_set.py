@@ -2,21 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from mm_leafdisease.tool.imaging.find import name_from
-from mm_leafdisease.tool.labels.ambiguity import Doubt, label_doubts, stray_doubts
-from mm_leafdisease.tool.labels.annotations import find_annotations, reporting
+from mm_leafdisease.tool.labels.checks.ambiguity import ambiguous_labels, unknown_values
+from mm_leafdisease.tool.labels.checks.problems import Kind, Level, Problem
+from mm_leafdisease.tool.labels.checks.summary import SetReport
 from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.coverage import Coverage
 from mm_leafdisease.tool.labels.diseases import DiseaseNames, with_photo_name_on_leaves
-from mm_leafdisease.tool.labels.drawing import leaves_of_mask
-from mm_leafdisease.tool.labels.examine import Examined, examine
-from mm_leafdisease.tool.labels.folder import LabelFolder
-from mm_leafdisease.tool.labels.photo_tables import Typed, read_photo_tables
-from mm_leafdisease.tool.labels.problems import Kind, Level, Problem
-from mm_leafdisease.tool.labels.shapes import Annotation, Format
+from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format
+from mm_leafdisease.tool.labels.formats.discovery import find_annotations, reporting
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.photo_tables import PhotoTables, read_photo_tables
+from mm_leafdisease.tool.labels.raster.alignment import DrawnPhoto, draw_photo
+from mm_leafdisease.tool.labels.raster.drawing import leaves_of_mask
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueLeaf
 from mm_leafdisease.tool.structures import FIRST_LESION
 from mm_leafdisease.utils.progress import map_in_threads, progress_bar
@@ -27,34 +28,22 @@ _LAYOUT = (
 )
 
 
-@dataclass(kw_only=True)
-class SetReading:
-    source: Path
-    formats: list[str] = field(default_factory=list)
-    photos: list[LabelledPhoto] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
-    groups: dict[Path, list[str]] = field(default_factory=dict)  # the user's, by photo path
-    left_unnamed: set[Path] = field(default_factory=set)  # by the user, so lesions do not name it
-    label_files: dict[Path, Path] = field(default_factory=dict)  # by photo path
-
-
-def read_set(folder: LabelFolder, classes: ClassMap) -> SetReading:
-    reading = SetReading(source=folder.source)
+def read_set(folder: LabelFolder, classes: ClassMap) -> SetReport:
+    reading = SetReport(source=folder.source)
     annotations = find_annotations(folder, reading.problems)
-    typed = read_photo_tables(folder, annotations, reading.problems)
+    tables = read_photo_tables(folder, annotations, reading.problems)
     for label in sorted({shape.label for item in annotations for shape in item.shapes}):
         classes.id_of_label(label)  # in sorted order here, since threads would make it vary
     by_format = defaultdict(list)
-    for photo in _examine_all(annotations, classes, reading):
+    for photo in _draw_all(annotations, classes, reading):
         by_format[photo.annotation.format].append(photo)
     names = DiseaseNames(classes.lesion_classes)
     for label_format, photos in by_format.items():
         reading.formats.append(label_format)
-        reading.doubts += [*stray_doubts(photos), *label_doubts(photos, classes)]
+        reading.ambiguities += [*unknown_values(photos), *ambiguous_labels(photos, classes)]
         coverage = Coverage.of_set([photo.drawing for photo in photos])
         for photo in photos:
-            _add(reading, photo, coverage, typed, names, folder.root)
+            _add(reading, photo, coverage, tables, names, folder.root)
         if coverage.lesions:
             reading.problems += _folders_without_lesions(photos)
         drawn = {FIRST_LESION + n for photo in photos for n in photo.drawing.masks.lesions_drawn}
@@ -65,15 +54,15 @@ def read_set(folder: LabelFolder, classes: ClassMap) -> SetReading:
     return reading
 
 
-def _examine_all(
-    annotations: Sequence[Annotation], classes: ClassMap, reading: SetReading
-) -> list[Examined]:
-    def attempt(annotation: Annotation) -> Examined | Problem:
+def _draw_all(
+    annotations: Sequence[Annotation], classes: ClassMap, reading: SetReport
+) -> list[DrawnPhoto]:
+    def attempt(annotation: Annotation) -> DrawnPhoto | Problem:
         if "__ignore__" in annotation.flags:
             return Problem(Kind.FLAGGED_IGNORE, annotation.file)
         failures: list[Problem] = []
         with reporting(annotation.file, failures):
-            return examine(annotation, classes)
+            return draw_photo(annotation, classes)
         return failures[0]
 
     bar = progress_bar()
@@ -83,18 +72,18 @@ def _examine_all(
         outcomes = map_in_threads(attempt, annotations)
         done = list(bar.track(outcomes, len(annotations), description="Reading labels"))
     reading.problems += [outcome for outcome in done if isinstance(outcome, Problem)]
-    return [outcome for outcome in done if isinstance(outcome, Examined)]
+    return [outcome for outcome in done if isinstance(outcome, DrawnPhoto)]
 
 
 def _add(
-    reading: SetReading,
-    examined: Examined,
+    reading: SetReport,
+    drawn: DrawnPhoto,
     coverage: Coverage,
-    typed: Typed,
+    tables: PhotoTables,
     names: DiseaseNames,
     root: Path,
 ) -> None:
-    annotation, drawing, path = examined.annotation, examined.drawing, examined.path
+    annotation, drawing, path = drawn.annotation, drawn.drawing, drawn.path
     if annotation.format is Format.MASKS and coverage.outlines and not drawing.outlined:
         # With no leaf colour, one region is a dead leaf; several are lesions with no outline.
         dead = leaves_of_mask(drawing.masks.classes)
@@ -112,8 +101,8 @@ def _add(
             reading.left_unnamed.add(path)
         return found[0] if len(found) == 1 else None
 
-    disease = one_name(typed.diseases.get(annotation.photo) or annotation.flags)
-    if disease is None and annotation.photo in typed.diseases:
+    disease = one_name(tables.diseases.get(annotation.photo) or annotation.flags)
+    if disease is None and annotation.photo in tables.diseases:
         reading.left_unnamed.add(path)
     leaves = tuple(
         TrueLeaf(box_xyxy=box, disease=one_name(flags))
@@ -133,10 +122,10 @@ def _add(
         has_lesions=known.lesions,
         disease=disease,
         masks=known.limit(drawing.masks),
-        thumbnail=examined.thumbnail,
+        thumbnail=drawn.thumbnail,
     )
     reading.photos.append(with_photo_name_on_leaves(photo))
-    reading.groups[path] = typed.groups.get(annotation.photo, [])
+    reading.groups[path] = tables.groups.get(annotation.photo, [])
     # One COCO file labels many photos, so the photo is the better address.
     reading.label_files[path] = path if annotation.format is Format.COCO else annotation.file
     reading.problems += _one_of_each_kind(notes, reading.label_files[path])
@@ -149,21 +138,23 @@ def _one_of_each_kind(notes: Sequence[tuple[Kind, str]], file: Path) -> list[Pro
     return [Problem(kind, file, "; ".join(found)) for kind, found in details.items()]
 
 
-def _folders_without_lesions(photos: Sequence[Examined]) -> list[Problem]:
+def _folders_without_lesions(photos: Sequence[DrawnPhoto]) -> list[Problem]:
     folders = {photo.annotation.file.parent for photo in photos}
     folders -= {p.annotation.file.parent for p in photos if p.drawing.masks.lesion_areas.any()}
     return [Problem(Kind.ALL_HEALTHY, folder) for folder in sorted(folders)]
 
 
-def _check_usable(reading: SetReading) -> None:
+def _check_usable(reading: SetReport) -> None:
     """A few files may be left out. When most are, something is wrong with the whole set."""
     lost = sum(problem.kind.level is Level.LEFT_OUT for problem in reading.problems)
-    teaches = any(photo.has_boxes or photo.has_lesions or photo.disease for photo in reading.photos)
+    is_labelled = any(
+        photo.has_boxes or photo.has_lesions or photo.disease for photo in reading.photos
+    )
     if lost > len(reading.photos):
         detail = f"{lost} of {lost + len(reading.photos)} labels are left out. Mend or remove them."
     elif not reading.photos:
         detail = f"no labels were found. {_LAYOUT}"
-    elif not teaches and not reading.doubts:
+    elif not is_labelled and not reading.ambiguities:
         detail = "the labels hold no leaf, no lesion area and no disease name. Check --classes."
     else:
         return

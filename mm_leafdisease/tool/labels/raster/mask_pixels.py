@@ -25,7 +25,7 @@ _Meaning = tuple[int | None, int | None]  # value, 0xRRGGBB
 
 
 @dataclass(frozen=True)
-class Stray:
+class UnknownValue:
     """A colour or value of one mask that belongs to no class."""
 
     source: str  # as typed in --classes
@@ -33,14 +33,14 @@ class Stray:
     colour: int | None
     smeared: bool = False
 
-    def is_near(self, other: "Stray") -> bool:
+    def is_near(self, other: "UnknownValue") -> bool:
         if self.colour is None or other.colour is None:
             return False
         return bool(np.linalg.norm(_rgb(self.colour) - _rgb(other.colour)) <= 2 * SMEAR)
 
 
-def read_mask(path: Path, classes: ClassMap) -> tuple[Runs, list[Stray]]:
-    """The class ids of an upright mask. Stray pixels are background there."""
+def read_mask(path: Path, classes: ClassMap) -> tuple[Runs, list[UnknownValue]]:
+    """The class ids of an upright mask. Unknown values are background there."""
     with opened_image(path) as image:
         lossy = image.format in ("JPEG", "MPO")
         codes, meaning = _codes(image)
@@ -63,12 +63,12 @@ def read_mask(path: Path, classes: ClassMap) -> tuple[Runs, list[Stray]]:
             )
     shares = runs.holding(which).areas() / codes.size
     by_value = not classes.colours if image.mode == "P" else is_grey
-    strays = [
-        Stray(str(value) if by_value else f"#{colour:06x}", share, colour)
+    unknown = [
+        UnknownValue(str(value) if by_value else f"#{colour:06x}", share, colour)
         for (value, colour), class_id, share in zip(meanings, ids, shares.tolist(), strict=True)
         if class_id is None
     ]
-    return runs.holding(np.array([item or BACKGROUND for item in ids], np.uint8)[which]), strays
+    return runs.holding(np.array([item or BACKGROUND for item in ids], np.uint8)[which]), unknown
 
 
 def _codes(image: Image.Image) -> tuple[NDArray, Callable[[int], _Meaning]]:
@@ -109,7 +109,7 @@ def _far_apart(anchors: dict[int, int]) -> bool:
 
 def _unsmear(
     pixels: Runs, colours: NDArray, anchors: dict[int, int], is_grey: bool
-) -> tuple[Runs, list[Stray]]:
+) -> tuple[Runs, list[UnknownValue]]:
     """Give each pixel the nearest of the colours that are solid around it.
 
     The nearest colour outright would ring every edge with whatever class lies between the two.
@@ -127,19 +127,21 @@ def _unsmear(
         ids[distance < nearest] = class_id
         np.minimum(nearest, distance, out=nearest)
     solid = np.asarray(cv2.erode(unexplained, _SOLID, borderValue=0), np.uint8)
-    return Runs.pack(ids), _solid_strays(solid, index, colours, is_grey)
+    return Runs.pack(ids), _solid_unknown(solid, index, colours, is_grey)
 
 
-def _solid_strays(solid: Pixels, index: NDArray, colours: NDArray, is_grey: bool) -> list[Stray]:
+def _solid_unknown(
+    solid: Pixels, index: NDArray, colours: NDArray, is_grey: bool
+) -> list[UnknownValue]:
     counts = np.bincount(index[solid > 0], minlength=len(colours))
-    strays: list[Stray] = []
-    while counts.max() > _SOLID.size and len(strays) < _MOST_EXACT_COLOURS:
+    unknown: list[UnknownValue] = []
+    while counts.max() > _SOLID.size and len(unknown) < _MOST_EXACT_COLOURS:
         colour = int(colours[counts.argmax()])
         near = np.linalg.norm(_rgb(colours) - _rgb(colour), axis=-1) <= 2 * SMEAR
         source = str(colour & 0xFF) if is_grey else f"#{colour:06x}"
-        strays.append(Stray(source, counts[near].sum() / index.size, colour, smeared=True))
+        unknown.append(UnknownValue(source, counts[near].sum() / index.size, colour, smeared=True))
         counts[near] = 0
-    return strays
+    return unknown
 
 
 def _is_grey(colour: int) -> bool:

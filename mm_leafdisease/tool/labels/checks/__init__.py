@@ -1,0 +1,1 @@
+"""What can be wrong with labels, and how it is found and reported."""

@@ -1,0 +1,1 @@
+"""From shapes and mask files to class ids on the upright photo."""
