@@ -9,6 +9,7 @@ from mmengine.config import Config, DictAction
 
 from mm_leafdisease import InputError
 from mm_leafdisease.engine.schedule import set_steps
+from mm_leafdisease.utils.allocator import keep_freed_memory
 
 
 def parser(description: str | None, *, many_configs: bool = False) -> argparse.ArgumentParser:
@@ -39,6 +40,7 @@ def read_config(path: Path, args: argparse.Namespace) -> Config:
 
 
 def run(main: Callable[[], None]) -> None:
+    keep_freed_memory()
     try:
         main()
     except InputError as error:

@@ -1,6 +1,8 @@
-"""Datasets and transforms for the views of a dataset folder."""
+"""Datasets and transforms."""
 
-from mm_leafdisease.utils.registration import register_all
+from mm_leafdisease.datasets.leaf_box_dataset import LeafBoxDataset
+from mm_leafdisease.datasets.leaf_samples import LeafSamples
+from mm_leafdisease.datasets.leaf_seg_dataset import LeafSegDataset
+from mm_leafdisease.datasets.transforms import LeafResize, LeafTestCondition
 
-# Now, rather than from the toolbox's import halfway through one of our modules.
-register_all()
+__all__ = ["LeafBoxDataset", "LeafResize", "LeafSamples", "LeafSegDataset", "LeafTestCondition"]

@@ -35,10 +35,8 @@ def register_all() -> None:
         return
     _registered = True  # Set first: the imports below lead back here.
     try:
-        import_module("mm_leafdisease.engine.compat")
         for package in COMPONENT_PACKAGES:
-            for path in sorted((PACKAGE / package).rglob("[!_.]*.py")):
-                import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+            import_module(f"mm_leafdisease.{package}")
     except BaseException:
         _registered = False
         raise

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from mmengine.registry import MODELS, PARAM_SCHEDULERS
 for name in ("MRANeck", "CBAMASPPHead", "AxialDeepLabHead", "AdaptiveSinLoss"):
     assert name in MODELS.module_dict, name
 assert "NoisyLinearCosineLR" in PARAM_SCHEDULERS.module_dict
+assert "segmentation_models_pytorch" not in __import__("sys").modules
 """
 
 
@@ -37,7 +39,7 @@ def fresh(code, *flags, cwd=None):
         "import mm_leafdisease, mmseg; assert mmseg.__loader__.get_source('mmseg')",
         "import mm_leafdisease, mmengine, mmdet.apis",
         "import mmdet.apis, mmseg.apis, mm_leafdisease",  # Works only thanks to the .pth file.
-        "import mm_leafdisease.models.decode_heads.leaf_decoder_head",
+        "from mm_leafdisease.models import MRANeck",
     ],
 )
 def test_components_are_registered_in_any_import_order(imports, tmp_path):
@@ -58,7 +60,7 @@ def test_every_public_name_can_be_imported():
     assert not hasattr(mm_leafdisease, "train")
 
 
-def test_no_toolbox_hides_one_of_our_names():
+def test_each_component_is_exported_and_no_toolbox_hides_its_name():
     from mmdet.utils import register_all_modules as register_mmdet
     from mmseg.utils import register_all_modules as register_mmseg
 
@@ -74,6 +76,10 @@ def test_no_toolbox_hides_one_of_our_names():
     assert len(ours) > 20
     hidden = [n for n, root in ours for kid in root.children.values() if n in kid.module_dict]
     assert hidden == []
+    for name, root in ours:
+        package = import_module(".".join(root.get(name).__module__.split(".")[:2]))
+        assert name in package.__all__
+        assert getattr(package, name) is root.get(name)
 
 
 def test_mmcvs_nms_works_and_honours_its_offset():

@@ -1,6 +1,5 @@
 """Refuse checkpoints that upstream would load or resume into a silently wrong run."""
 
-from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from mmengine.hooks import Hook
@@ -8,6 +7,7 @@ from mmengine.model import is_model_wrapper
 from mmengine.registry import HOOKS
 from mmengine.runner import BaseLoop, Runner
 
+from mm_leafdisease.engine.hooks.checkpoint_hook import in_folder
 from mm_leafdisease.errors import InputError
 
 # What a scheduler changes as it runs; the rest of its state is its settings.
@@ -20,24 +20,6 @@ PROGRESS = {
     "cooldown_counter",
 }
 NEW_RUN = "To start a new run from its weights, drop --resume and set load_from to it."
-
-
-def in_folder(folder: str | Path, stored_path: str) -> Path:
-    """The file of that name in `folder`: a copied work_dir still names the one it came from."""
-    return Path(folder) / PureWindowsPath(stored_path).name  # which splits on either slash
-
-
-def latest_checkpoint(work_dir: str | Path) -> Path | None:
-    """The checkpoint that `work_dir` can be resumed from, if any."""
-    pointer = Path(work_dir) / "last_checkpoint"
-    if not pointer.is_file():
-        return None
-    checkpoint = in_folder(work_dir, pointer.read_text().strip())
-    if checkpoint.is_file():
-        return checkpoint
-    # MMEngine empties the pointer before it rewrites it, and may be killed in between.
-    saved = Path(work_dir).glob("iter_*[0-9].pth")
-    return max(saved, key=lambda path: (len(path.name), path.name), default=None)
 
 
 @HOOKS.register_module()

@@ -25,6 +25,8 @@ class OrthogonalAdamW(torch.optim.AdamW):
     def __init__(self, params: Any, *, kernel_rate: float = 7.5, **adamw: Any) -> None:
         super().__init__(params, **{"fused": True, **adamw})
         self.kernel_rate = kernel_rate
+        # Else GradScaler leaves unscaling, and skipping an overflow, to the fused AdamW alone.
+        self._step_supports_amp_scaling = False
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:

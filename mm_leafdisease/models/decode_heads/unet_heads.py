@@ -1,12 +1,13 @@
-"""U-Net, Attention U-Net and UNet++ as heads on any encoder, from segmentation_models_pytorch."""
+"""U-Net, Attention U-Net and UNet++ as heads on any encoder.
+
+Their blocks are from segmentation_models_pytorch, which is imported only when one is built.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from mmcv.cnn import ConvModule
 from mmengine.registry import MODELS
-from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
-from segmentation_models_pytorch.decoders.unetplusplus.decoder import UnetPlusPlusDecoder
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
@@ -38,6 +39,8 @@ class UNetDecoderHead(CheckedDecodeHead):
     def __init__(
         self, *, widths: Sequence[int], attention_gates: bool = False, **head: Any
     ) -> None:
+        from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
+
         super().__init__(channels=widths[-1], input_transform="multiple_select", **head)
         *skips, deepest = self.in_channels
         levels = list(zip([deepest, *widths[:-1]], reversed(skips), widths, strict=True))
@@ -60,6 +63,8 @@ class UNetPlusPlusHead(CheckedDecodeHead):
     """Nested, dense skips (Zhou et al. 2018). Each map must be exactly twice the next in size."""
 
     def __init__(self, *, widths: Sequence[int], **head: Any) -> None:
+        from segmentation_models_pytorch.decoders.unetplusplus.decoder import UnetPlusPlusDecoder
+
         super().__init__(channels=widths[-1], input_transform="multiple_select", **head)
         # The library expects the image as a first map, and upsamples once past the last skip.
         self.decoder = UnetPlusPlusDecoder(

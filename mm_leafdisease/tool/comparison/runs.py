@@ -13,7 +13,7 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from mm_leafdisease.engine.hooks.checkpoint_guard_hook import latest_checkpoint
+from mm_leafdisease.engine.hooks.checkpoint_hook import latest_checkpoint
 from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.comparison.table import write_table

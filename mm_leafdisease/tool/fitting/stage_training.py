@@ -22,7 +22,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import DefaultScope
 from mmengine.runner import Runner
 
-from mm_leafdisease.engine.hooks.checkpoint_guard_hook import latest_checkpoint
+from mm_leafdisease.engine.hooks.checkpoint_hook import latest_checkpoint
 from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.tool.fitting.time_budget import PaceHook, TimingHook
