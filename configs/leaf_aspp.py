@@ -4,7 +4,7 @@ _base_ = "_base_/cucumber.py"
 
 classes = ["background", "leaf"]
 train_dataloader = val_dataloader = test_dataloader = dict(
-    dataset=dict(view="outlines", metainfo=dict(classes=classes))
+    dataset=dict(view="photo", metainfo=dict(classes=classes))
 )
 model = dict(
     neck=dict(type="MRANeck", in_channels=2048, out_channels=256),

@@ -1,8 +1,8 @@
-"""The cucumber paper's training, on the `lesions` view: one leaf, its background blanked."""
+"""The cucumber paper's training, on the `cutout` view: one leaf, its background blanked."""
 
 _base_ = "segmentation.py"
 
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="lesions"))
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="cutout"))
 model = dict(
     data_preprocessor=dict(type="OneKindAugPreProcessor"),
     backbone=dict(

@@ -1,4 +1,4 @@
-"""Training for the kiwifruit paper, on the `crops` view. It states little: these are MMSeg's."""
+"""Training for the kiwifruit paper, on the `box` view. It states little: these are MMSeg's."""
 
 _base_ = "segmentation.py"
 

@@ -1,4 +1,4 @@
-"""Loaders and scores for the `crops` view. Each photo is stretched to a square."""
+"""Loaders and scores for the `box` view. Each photo is stretched to a square."""
 
 _base_ = ["runtime.py", "leaf_data.py"]
 
@@ -16,7 +16,7 @@ test_pipeline = [dict(type="LoadImageFromFile"), resize, dict(type="LoadAnnotati
 dataset = dict(
     type="LeafSegDataset",
     data_root=_base_.data_root,
-    view="crops",
+    view="box",
     metainfo=dict(classes=_base_.classes),
 )
 train_dataloader = dict(

@@ -10,13 +10,17 @@ from mmseg.datasets import BaseSegDataset
 
 from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.dataset_folder.index import DatasetIndex, read_index
+from mm_leafdisease.tool.dataset_folder.index import (
+    VIEW_FOLDERS,
+    DatasetIndex,
+    read_index,
+    view_named,
+)
 from mm_leafdisease.tool.imaging.overlay import lesion_colour
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY
 from mm_leafdisease.utils.progress import map_in_threads
 
-VIEWS = ("outlines", "lesions", "crops")
 NO_DISEASE_ID = -1
 
 
@@ -37,7 +41,7 @@ def outlined_share(folder: str) -> str:
 
 @DATASETS.register_module()
 class LeafSegDataset(BaseSegDataset):
-    """The images and masks in `data_root/view/split`, each checked before training starts.
+    """The images and masks of one view and split, each checked before training starts.
 
     Samples also carry `disease` and `disease_id` (None and −1 when unnamed). `named_only` keeps
     just the named ones, for a classifier; its classes are then the diseases.
@@ -53,9 +57,8 @@ class LeafSegDataset(BaseSegDataset):
         metainfo: dict | None = None,
         **dataset: Any,
     ) -> None:
-        if view not in VIEWS:
-            raise InputError(f"There is no view {view!r}. Choose one of {', '.join(VIEWS)}.")
-        self.root, self.view, self.split, self.named_only = Path(data_root), view, split, named_only
+        self.root, self.split, self.named_only = Path(data_root), split, named_only
+        self.view = view_named(view)
         metainfo = {"classes": self._folder_classes(), **(metainfo or {})}
         if named_only:
             metainfo["diseases"] = list(metainfo["classes"])
@@ -72,7 +75,7 @@ class LeafSegDataset(BaseSegDataset):
                 f"{self.root}: has the classes {found}, but the config was made for {classes}. "
                 "Set LEAF_DATA to it and use a shipped config."
             )
-        folder = self.root / self.view / self.split
+        folder = self.root / VIEW_FOLDERS[self.view] / self.split
         diseases = self._diseases(index)
         pairs = pair_by_stem(folder / "images", folder / "masks")
         pairs = [pair for pair in pairs if not self.named_only or pair[0].stem in diseases]
@@ -101,12 +104,13 @@ class LeafSegDataset(BaseSegDataset):
         classes, diseases = dataset_names(str(self.root))
         if self.named_only:
             return diseases
-        return classes[:FIRST_LESION] if self.view == "outlines" else classes
+        return classes[:FIRST_LESION] if self.view == "photo" else classes
 
     def _diseases(self, index: DatasetIndex) -> dict[str, str]:
         """By image stem. A whole photo has a name if it was given one, or its leaves agree."""
-        if self.view != "outlines":
-            return json.loads((self.root / "crops" / self.split / "diseases.json").read_bytes())
+        if self.view != "photo":
+            table = self.root / VIEW_FOLDERS["box"] / self.split / "diseases.json"
+            return json.loads(table.read_bytes())
         names = {}
         for photo in index.photos:
             agreed = {leaf.disease for leaf in photo.leaves}

@@ -2,4 +2,4 @@
 
 _base_ = "../../configs/resnet101_classifier.py"
 
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="outlines"))
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="photo"))

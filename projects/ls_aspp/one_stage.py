@@ -2,4 +2,4 @@
 
 _base_ = "../../configs/spot_aspp.py"
 
-train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="crops"))
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="box"))

@@ -107,7 +107,7 @@ def test_photos_that_an_earlier_model_learnt_from_are_not_held_out(labels):
     learnt = {photo_digest(photo.path) for photo in everything.photos[:3]}
     for seed in range(5):
         for train, val in [
-            split(everything, seed=seed, learnt=learnt),
+            split(everything, seed=seed, trained_on=learnt),
             *folds(everything, 2, seed, learnt),
         ]:
             assert (len(train.photos), len(val.photos)) == (4, 1)

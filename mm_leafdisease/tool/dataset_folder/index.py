@@ -10,12 +10,22 @@ from pydantic import BaseModel, StringConstraints
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.photo import opened_image
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
+from mm_leafdisease.tool.model_folder import View
 from mm_leafdisease.tool.own_output import DATASET_INDEX, is_dataset
 from mm_leafdisease.tool.structures import BACKGROUND, IGNORE
 from mm_leafdisease.utils.versioned_json import parse_stored
 
 FORMAT = 1
 SPLITS = ("train", "val")
+VIEW_FOLDERS: dict[View, str] = {"photo": "outlines", "cutout": "lesions", "box": "crops"}
+
+
+def view_named(name: str) -> View:
+    """A view by its name, or by that of its folder."""
+    for view, folder in VIEW_FOLDERS.items():
+        if name in (view, folder):
+            return view
+    raise InputError(f"There is no view {name!r}. Choose one of {', '.join(VIEW_FOLDERS)}.")
 
 
 class StoredPhoto(BaseModel):

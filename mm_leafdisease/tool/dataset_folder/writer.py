@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.dataset_folder.crops import PhotoViews
-from mm_leafdisease.tool.dataset_folder.index import SPLITS, DatasetIndex, StoredPhoto
+from mm_leafdisease.tool.dataset_folder.index import SPLITS, VIEW_FOLDERS, DatasetIndex, StoredPhoto
 from mm_leafdisease.tool.imaging.crops import Sizing, blank
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
+from mm_leafdisease.tool.model_folder import View
 from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.tool.structures import IGNORE, LEAF, Pixels
 from mm_leafdisease.utils.files import write_whole
@@ -89,7 +90,7 @@ class _Writer:
             }
             self._write(f"boxes/{split}.json", json.dumps(coco))
             diseases = json.dumps(self.diseases[split], sort_keys=True)
-            self._write(f"crops/{split}/diseases.json", diseases)
+            self._write(f"{VIEW_FOLDERS['box']}/{split}/diseases.json", diseases)
 
     def _add_photo_views(self, number: int, stored: StoredPhoto, views: PhotoViews) -> None:
         if not stored.has_boxes:
@@ -101,7 +102,7 @@ class _Writer:
         if stored.has_outlines:
             classes = views.classes(frame)
             outline = np.where(classes == IGNORE, classes, np.minimum(classes, LEAF))
-            name = self._write_pair("outlines", stored.split, stored.stem, pixels, outline)
+            name = self._write_pair("photo", stored.split, stored.stem, pixels, outline)
         else:
             name = self._write_image(f"boxes/{stored.split}/{stored.stem}.jpg", pixels)
         boxes = [
@@ -122,18 +123,18 @@ class _Writer:
             classes = views.own_classes(subject, frame)
             if not stored.has_lesions:
                 classes[:] = IGNORE
-            self._write_pair("crops", stored.split, stem, frame.cut(views.photo), classes)
+            self._write_pair("box", stored.split, stem, frame.cut(views.photo), classes)
             if subject.disease:
                 self.diseases[stored.split][stem] = subject.disease
             if stored.has_lesions:
                 frame = views.along(subject, sizing)
                 classes = views.own_classes(subject, frame)
                 pixels = blank(frame.cut(views.photo), classes)
-                self._write_pair("lesions", stored.split, stem, pixels, classes)
+                self._write_pair("cutout", stored.split, stem, pixels, classes)
 
-    def _write_pair(self, view: str, split: str, stem: str, pixels: Pixels, mask: Pixels) -> str:
-        self._write_image(f"{view}/{split}/masks/{stem}.png", mask)
-        return self._write_image(f"{view}/{split}/images/{stem}.jpg", pixels)
+    def _write_pair(self, view: View, split: str, stem: str, pixels: Pixels, mask: Pixels) -> str:
+        self._write_image(f"{VIEW_FOLDERS[view]}/{split}/masks/{stem}.png", mask)
+        return self._write_image(f"{VIEW_FOLDERS[view]}/{split}/images/{stem}.jpg", pixels)
 
     def _write_image(self, name: str, values: np.ndarray) -> str:
         self._write(name, cv2.imencode(Path(name).suffix, values)[1].tobytes())

@@ -10,12 +10,10 @@ from unittest.mock import patch
 from mmengine.config import Config
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.dataset_folder.index import DatasetIndex
-from mm_leafdisease.tool.model_folder import StageName, StageSpec, View
+from mm_leafdisease.tool.dataset_folder.index import DatasetIndex, view_named
+from mm_leafdisease.tool.model_folder import StageName, StageSpec
 from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.utils.registration import config_path
-
-VIEWS: dict[str, View] = {"outlines": "photo", "lesions": "cutout", "crops": "box"}
 
 
 def config_for(name: str, dataset: Path) -> Config:
@@ -61,8 +59,8 @@ def _as_tested(cfg: Config, name: StageName, source: str) -> dict[str, Any]:
             'Add a line such as stage = dict(view="cutout", side=512, shape="stretch").'
         )
     return {
-        "view": VIEWS.get(
-            dataset.get("view"), "photo" if name in ("detector", "outline") else "box"
+        "view": view_named(
+            dataset.get("view", "photo" if name in ("detector", "outline") else "box")
         ),
         "side": min(resizes[0].scale),
         "shape": "pad" if resizes[0].get("keep_ratio") else "stretch",

@@ -137,7 +137,7 @@ def _load_checkpoint(name: StageName, config: str | Path, checkpoint: str | Path
     ):
         raise InputError(
             f"{checkpoint} does not name its classes as background, leaf, then the lesion classes. "
-            "Train the lesion stage on the `lesions` or `crops` view of `leafdisease prepare`."
+            "Train the lesion stage on the `cutout` or `box` view of `leafdisease prepare`."
         )
     diseases = tuple(names.get("diseases", ()))
     if len(diseases) < 2 and hasattr(network.model, "auxiliary_head"):
