@@ -13,7 +13,7 @@ from field_accuracy import COFFEE_CLASSES
 
 from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.cascade.pipeline import Cascade
-from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.model_folder import open_model_folder
 from mm_leafdisease.tool.scoring.scoring import compare_photos, score
@@ -21,10 +21,10 @@ from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 
 def main(data: Path, model: Path) -> None:
     labels, bundle = read_labels([data / "coffee/val"], COFFEE_CLASSES), open_model_folder(model)
-    stages = {name: load_bundled(bundle, name).in_torch() for name in bundle.manifest.stages}
+    stages = {name: load_trained_stage(bundle, name).in_torch() for name in bundle.manifest.stages}
     cascades = {
         "exported": CascadeInferencer(model, device="cpu"),
-        "torch": CascadeInferencer.from_cascade(Cascade(bundle.manifest, stages), ""),
+        "torch": CascadeInferencer(Cascade(bundle.manifest, stages)),
     }
     severities = []
     for name, cascade in cascades.items():

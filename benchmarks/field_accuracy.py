@@ -24,7 +24,7 @@ from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
 from mm_leafdisease.tool.scoring.scoring import compare_photos, headline, score
 from mm_leafdisease.tool.structures import Flag
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 COFFEE_CLASSES = "leaf=#00b000,lesion=#ff0000"
 SCENE_SIZE = (1920, 1080)

@@ -21,11 +21,11 @@ from mmengine.registry import init_default_scope
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cascade.stage import Stage
 from mm_leafdisease.tool.fitting.stage_config import shipped_config
-from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.crops import box_view
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.model_folder import StageSpec, open_model_folder
-from mm_leafdisease.utils.progress import usable_cores
+from mm_leafdisease.utils.threads import usable_cores
 
 Peer = Callable[[Path], Any]
 UNET_SIZE = (512, 256)
@@ -77,7 +77,7 @@ def in_onnx_runtime(model: Path) -> Peer:
         )
 
     stages = {name: stage(spec) for name, spec in bundle.manifest.stages.items()}
-    return mm_leafdisease.CascadeInferencer.from_cascade(Cascade(bundle.manifest, stages), "")
+    return mm_leafdisease.CascadeInferencer(Cascade(bundle.manifest, stages))
 
 
 def through_mm(model: Path) -> Peer:
@@ -88,7 +88,7 @@ def through_mm(model: Path) -> Peer:
     bundle = open_model_folder(model)
     manifest, networks = bundle.manifest, {}
     for name, spec in manifest.stages.items():
-        networks[name] = load_bundled(bundle, name).network.model
+        networks[name] = load_trained_stage(bundle, name).network.model
         networks[name].cfg = shipped_config(spec.config, manifest.lesion_classes, manifest.diseases)
 
     def run(path: Path) -> list[float]:

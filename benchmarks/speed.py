@@ -24,7 +24,8 @@ from field_accuracy import COFFEE_CLASSES, cluttered
 
 from mm_leafdisease import CascadeInferencer, predict
 from mm_leafdisease.tool.labels.read import read_labels
-from mm_leafdisease.utils.progress import console, map_in_threads
+from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.threads import map_in_threads
 
 ROUNDS = 3
 Batch = Callable[[list[Path]], object]

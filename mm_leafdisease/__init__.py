@@ -45,12 +45,7 @@ _HOMES = {
 }
 
 # These libraries report usage over the network unless told otherwise before they are imported.
-for _switch in (
-    "HF_HUB_DISABLE_TELEMETRY",
-    "NNCF_CI",
-    "OPENVINO_TELEMETRY_OPTOUT",
-    "ORT_DISABLE_TELEMETRY",
-):
+for _switch in ("HF_HUB_DISABLE_TELEMETRY", "ORT_DISABLE_TELEMETRY"):
     os.environ.setdefault(_switch, "1")
 
 

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from mm_leafdisease.utils.allocator import keep_freed_memory
 from mmengine.config import Config, DictAction
 
 from mm_leafdisease import InputError
 from mm_leafdisease.engine.schedule import set_steps
-from mm_leafdisease.utils.allocator import keep_freed_memory
 
 
 def parser(description: str | None, *, many_configs: bool = False) -> argparse.ArgumentParser:

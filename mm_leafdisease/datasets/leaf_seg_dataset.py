@@ -19,7 +19,7 @@ from mm_leafdisease.tool.dataset_folder.index import (
 from mm_leafdisease.tool.imaging.overlay import lesion_colour
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 NO_DISEASE_ID = -1
 

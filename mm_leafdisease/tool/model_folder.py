@@ -12,12 +12,13 @@ from pydantic import BaseModel, Field, StringConstraints
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.crops import Sizing
 from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE
+from mm_leafdisease.utils.builtin_models import builtin_models, model_choices
 from mm_leafdisease.utils.files import digest, write_whole
+from mm_leafdisease.utils.output_dir import check_output_dir
 from mm_leafdisease.utils.versioned_json import parse_stored
 
 MANIFEST = "manifest.json"
 FORMAT = 1
-BUILTIN = Path(__file__).parents[1] / "builtin"
 MAX_FILE_BYTES = 2**31
 
 StageName = Literal["detector", "outline", "lesions", "classifier"]
@@ -27,15 +28,16 @@ FileName = Annotated[str, StringConstraints(pattern=r"^[a-z]+-[0-9a-f]{12}\.[a-z
 
 
 class StageSpec(BaseModel):
-    """What a stage's network is shown, and where it is stored."""
+    """The input that a stage's network expects, and where it is stored."""
 
     view: View
     side: Annotated[int, Field(ge=32, le=4096)]
     shape: Literal["area", "stretch", "pad", "trim"]
     knows_outline: bool = False  # of a lesion network: its background class can be believed
     lesion_shift: Annotated[float, Field(ge=-5, le=5)] = 0  # added to the lesion classes' logits
-    precision: Precision = "float32"  # the lowest that export found to give the same answers
+    precision: Precision = "float32"  # of the ONNX file; `bfloat16` is an older name for float32
     onnx: FileName | None = None
+    self_test: FileName | None = None
     config: Annotated[str, StringConstraints(pattern=r"^(\w+/)?\w+\.py$")] | None = None  # shipped
     weights: FileName | None = None
     steps: int | None = None
@@ -52,13 +54,14 @@ class Manifest(BaseModel):
     diseases: tuple[str, ...] = ()
     stages: Annotated[dict[StageName, StageSpec], Field(min_length=1)]
     colour: bool = True  # whether the training photos had any
-    norms: FileName | None = None  # what the training leaves looked like
+    norms: FileName | None = None  # the `OODDetector`
     training: dict[str, Any] = {}  # for the reader: seed, photo counts, scores
     learnt_from: list[str] = []  # the `photo_digest` of each training photo
 
     @property
     def files(self) -> list[str]:
         names = [name for spec in self.stages.values() for name in (spec.onnx, spec.weights)]
+        names += [spec.self_test for spec in self.stages.values()]
         return [name for name in [*names, self.norms] if name]
 
 
@@ -84,13 +87,12 @@ class ModelFolder:
 
 def open_model_folder(model: str | Path) -> ModelFolder:
     """Open a model folder, a zip of one, or `builtin:NAME`."""
-    path = _builtin(str(model)) if str(model).startswith("builtin:") else Path(model)
+    path = builtin_models().get(str(model), Path(model))
+    if not path.exists():
+        raise InputError(f"There is no {model}. Give {model_choices()}.")
     root = _zipped_root(path) if zipfile.is_zipfile(path) else path
     if not (root / MANIFEST).is_file():
-        raise InputError(
-            f"{model} is not a model folder (no {MANIFEST}). "
-            "Give the --out of a finished `leafdisease fit`."
-        )
+        raise InputError(f"{model} is not a model folder (no {MANIFEST}). Give {model_choices()}.")
     text = _read(root / MANIFEST)
     manifest = parse_stored(Manifest, text, path / MANIFEST, FORMAT)
     for name in manifest.files:
@@ -104,13 +106,8 @@ def open_model_folder(model: str | Path) -> ModelFolder:
 
 def claim_model_folder(folder: Path, *, overwrite: bool) -> None:
     """Refuse a folder that already holds a model, unless it is to be replaced."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give a folder as --out.")
+    check_output_dir(folder, [MANIFEST], overwrite=overwrite)
     if (folder / MANIFEST).exists():
-        if not overwrite:
-            raise InputError(
-                f"{folder} already holds a model. Add --overwrite, or choose another --out."
-            )
         _stored_manifest(folder)
 
 
@@ -126,13 +123,6 @@ def write_model_folder(folder: Path, manifest: Manifest, files: Mapping[str, byt
 
 def _stored_manifest(folder: Path) -> Manifest:
     return parse_stored(Manifest, (folder / MANIFEST).read_bytes(), folder / MANIFEST, FORMAT)
-
-
-def _builtin(model: str) -> Path:
-    shipped = {f"builtin:{path.parent.name}": path.parent for path in BUILTIN.glob(f"*/{MANIFEST}")}
-    if model not in shipped:
-        raise InputError(f"There is no {model}. Shipped models: {', '.join(shipped) or 'none'}.")
-    return shipped[model]
 
 
 def _zipped_root(path: Path) -> zipfile.Path:

@@ -17,6 +17,11 @@ HEALTHY = "healthy"
 HEALTHY_BELOW_PCT = 0.1
 
 
+def severity_pct(lesion_px: float | None, leaf_px: float | None) -> float | None:
+    """100 × lesion pixels ÷ leaf pixels, lesions included. None if that is unknown."""
+    return None if lesion_px is None or not leaf_px else float(100 * lesion_px / leaf_px)
+
+
 class Flag(StrEnum):
     """A reason to look at a leaf: its name, whether it is serious, what it means and what to do.
 
@@ -142,10 +147,7 @@ class LeafResult:
 
     @property
     def severity_pct(self) -> float | None:
-        """100 × lesion pixels ÷ leaf pixels."""
-        if not self.leaf_area_px or self.lesion_area_px is None:
-            return None
-        return 100 * self.lesion_area_px / self.leaf_area_px
+        return severity_pct(self.lesion_area_px, self.leaf_area_px)
 
     @cached_property
     def lesion_count(self) -> int | None:
@@ -186,10 +188,8 @@ class PhotoResult:
     def severity_pct(self) -> float | None:
         """Lesion pixels over leaf pixels, pooled over the leaves that have a severity."""
         measured = [leaf for leaf in self.leaves if leaf.severity_pct is not None]
-        if not measured:
-            return None
         diseased = sum(leaf.lesion_area_px or 0 for leaf in measured)
-        return 100 * diseased / sum(leaf.leaf_area_px or 0 for leaf in measured)
+        return severity_pct(diseased, sum(leaf.leaf_area_px or 0 for leaf in measured))
 
     def class_mask(self) -> Pixels:
         """(height, width): 0 background, 1 healthy leaf, 2 and up the lesion classes."""

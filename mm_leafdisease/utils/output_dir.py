@@ -1,4 +1,4 @@
-"""Checking, before any work, that a command's few files can be written without loss."""
+"""Checking, before any work, that a command can write in its --out without loss."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -6,15 +6,30 @@ from pathlib import Path
 from mm_leafdisease.errors import InputError
 
 
-def check_vacant(
-    out: Path, names: Iterable[str], *, inputs: Sequence[Path], overwrite: bool
+def check_output_dir(
+    out: Path,
+    names: Iterable[str],
+    *,
+    overwrite: bool,
+    inputs: Sequence[Path] = (),
+    foreign: Iterable[str] = (),
 ) -> None:
-    """Refuse to replace any of `names` in `out` without `overwrite`, and an input at all."""
+    """Refuse to replace any of `names` in `out` without `overwrite`.
+
+    `inputs` are never replaced, and `out` must hold none of `foreign`, whatever `overwrite` says.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file. Give a folder for --out.")
-    taken = [out / name for name in names if (out / name).exists()]
-    for path in taken:
-        if any(given.exists() and path.samefile(given) for given in inputs):
-            raise InputError(f"{path} is an input, and would be replaced. Choose another --out.")
+    taken = [name for name in names if (out / name).exists()]
+    for name in taken:
+        if any(given.exists() and given.samefile(out / name) for given in inputs):
+            raise InputError(
+                f"{out / name} is an input, and would be replaced. Choose another --out."
+            )
+    for name in foreign:
+        if (out / name).exists():
+            raise InputError(f"{out} holds other files, such as {name}. Choose another --out.")
     if taken and not overwrite:
-        raise InputError(f"{taken[0]} already exists. Add --overwrite, or choose another --out.")
+        raise InputError(
+            f"{out} already holds {', '.join(taken)}. Add --overwrite, or choose another --out."
+        )

@@ -84,4 +84,4 @@ def colour_cascade(*names, diseases=(), logits=None, outlined=True):
         diseases=diseases,
     )
     cascade = Cascade(manifest, {name: Stage(*made[name]) for name in names})
-    return CascadeInferencer.from_cascade(cascade, "colours")
+    return CascadeInferencer(cascade)

@@ -5,9 +5,10 @@ from typer.testing import CliRunner
 from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cli.main import app
-from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.model_folder import BUILTIN, open_model_folder
+from mm_leafdisease.tool.model_folder import open_model_folder
+from mm_leafdisease.utils.builtin_models import BUILTIN
 
 
 def test_it_is_small_and_its_card_gives_its_own_scores():
@@ -28,12 +29,10 @@ def test_it_runs_only_by_name_and_doubts_leaves_that_are_not_coffee(drawn_labels
 def test_its_weights_still_fit_the_shipped_configs(drawn_labels):
     """CUDA and `fit --from` rebuild a stored model's networks from them."""
     bundle = open_model_folder("builtin:coffee")
-    stages = {name: load_bundled(bundle, name).in_torch() for name in bundle.manifest.stages}
+    stages = {name: load_trained_stage(bundle, name).in_torch() for name in bundle.manifest.stages}
     in_torch = Cascade(bundle.manifest, stages)
     exported = CascadeInferencer("builtin:coffee", device="cpu")
     photos = sorted(drawn_labels.glob("*.jpg"))[:5]
     severities = [exported(photo).severity_pct for photo in photos]
     assert np.max(severities) > 1
-    assert [in_torch.measure(open_photo(p)).severity_pct for p in photos] == approx(
-        severities, abs=1
-    )
+    assert [in_torch(open_photo(p)).severity_pct for p in photos] == approx(severities, abs=1)

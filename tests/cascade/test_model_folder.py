@@ -12,7 +12,7 @@ from conftest import STORED
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate
-from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork
+from mm_leafdisease.tool.cascade.onnx_network import OnnxNetwork
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.dataset_folder.index import read_dataset
 from mm_leafdisease.tool.imaging.photo import open_photo
@@ -91,9 +91,7 @@ def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
         onnx = bundle.read(spec.onnx)
         session = onnxruntime.InferenceSession(onnx)
         theirs = session.run(None, {"images": batch})
-        for ours, expected in zip(
-            OpenVinoNetwork(onnx, "float32")(batch).values(), theirs, strict=True
-        ):
+        for ours, expected in zip(OnnxNetwork(onnx)(batch).values(), theirs, strict=True):
             assert np.abs(ours - expected).mean() < 0.03 * np.abs(expected).mean() + 0.01
 
 

@@ -7,7 +7,7 @@ from pytest import approx
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork
+from mm_leafdisease.tool.cascade.onnx_network import OnnxNetwork
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting import exporting
 from mm_leafdisease.tool.fitting.trained_stage import load_checkpoints
@@ -37,7 +37,7 @@ def test_stock_checkpoints_become_a_model_that_needs_no_config(pairs, leaf_datas
         spec = bundle.manifest.stages[name]
         assert (spec.config, spec.weights) == (None, None)
         batch = np.random.default_rng(0).integers(0, 255, (2, spec.side, spec.side, 3), np.uint8)
-        exported = OpenVinoNetwork(exporting.to_onnx(stage), "float32")(batch)
+        exported = OnnxNetwork(exporting.to_onnx(stage))(batch)
         for key, expected in stage.in_torch().network(batch).items():
             assert exported[key] == approx(expected, rel=1e-3, abs=1e-3)
 

@@ -10,7 +10,7 @@ from mm_leafdisease import CascadeInferencer, evaluate, fit
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting.time_budget import PaceHook
-from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.photo import photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.split import folds, split
@@ -54,7 +54,7 @@ def test_the_folder_holds_each_stage_and_nothing_else(fitted):
     }
     assert fitted.steps == {"outline": 4, "lesions": 4}
     assert (fitted.metrics["photos"], bundle.manifest.training["photos"]) == (1, 4)
-    assert load_bundled(bundle, "lesions").network.model.num_classes == 4
+    assert load_trained_stage(bundle, "lesions").network.model.num_classes == 4
 
 
 def test_an_interrupted_fit_spares_the_old_model_and_carries_on_to_the_same_one(
@@ -176,7 +176,7 @@ def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted
     assert (result.metrics["photos"], bundle.manifest.training["photos"]) == (5, 5)
     assert bundle.manifest.lesion_classes == ("scab",)
     old, new = (
-        load_bundled(b, "lesions").network.model.backbone.network.conv1.weight
+        load_trained_stage(b, "lesions").network.model.backbone.network.conv1.weight
         for b in (open_model_folder(fitted.model), bundle)
     )
     assert (old - new).abs().max() < 0.01

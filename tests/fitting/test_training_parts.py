@@ -128,7 +128,7 @@ def test_prepare_replaces_only_its_own_files_and_only_when_told(drawn_labels, tm
 
 
 def test_balancing_undoes_a_threshold_that_is_set_wrong(plain_model, leaf_dataset):
-    cascade = CascadeInferencer(plain_model)._cascade
+    cascade = CascadeInferencer(plain_model)
     photos = read_dataset(leaf_dataset)["train"].photos
     balanced = balancing_shift(cascade, photos)
     cascade.networks["lesions"].spec.lesion_shift = balanced + 0.7

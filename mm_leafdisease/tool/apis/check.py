@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.labels.checks.problems import Level, Problem
 from mm_leafdisease.tool.labels.checks.summary import LabelReport, describe_findings, describe_sets
 from mm_leafdisease.tool.labels.read import inspect_labels
@@ -11,6 +10,7 @@ from mm_leafdisease.tool.labels.truth import LabelSet
 from mm_leafdisease.tool.own_output import CONTACT_SHEET, is_contact_sheet
 from mm_leafdisease.tool.report.contact_sheet import write_contact_sheet
 from mm_leafdisease.utils.files import Paths, as_paths
+from mm_leafdisease.utils.output_dir import check_output_dir
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -28,8 +28,8 @@ def check(
 ) -> CheckResult:
     """Read labels as `fit` does, and write a contact sheet into the folder `out`."""
     sheet = Path(out) / CONTACT_SHEET
-    if sheet.exists() and not (overwrite or is_contact_sheet(sheet)):
-        raise InputError(f"{sheet} was not written by check. Give another --out, or --overwrite.")
+    ours = sheet.is_file() and is_contact_sheet(sheet)
+    check_output_dir(Path(out), [CONTACT_SHEET], overwrite=overwrite or ours)
     report = inspect_labels(as_paths(labels), classes)
     lines = [*describe_sets(report, brief=False), *describe_findings(report, Level, brief=False)]
     photos = report.labels.photos

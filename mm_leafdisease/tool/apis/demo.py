@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.fit import fit
 from mm_leafdisease.tool.apis.full_install import require_full_install
 from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
@@ -14,6 +13,7 @@ from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.model_folder import claim_model_folder
 from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 from mm_leafdisease.utils.files import write_whole
+from mm_leafdisease.utils.output_dir import check_output_dir
 
 MARK = "demo.txt"
 MINUTES = 1.5
@@ -29,8 +29,8 @@ def demo(*, out: str | Path, steps: int | None = None, overwrite: bool = False) 
     """Draw `out`/labels, fit `out`/model, and measure `out`/photos into `out`/results."""
     require_full_install("demo")
     out = Path(out)
-    if not (out / MARK).is_file() and any((out / name).exists() for name in ("labels", "photos")):
-        raise InputError(f"{out} holds labels or photos of your own. Choose another --out.")
+    foreign = () if (out / MARK).is_file() else ("labels", "photos")
+    check_output_dir(out, (), overwrite=overwrite, foreign=foreign)
     claim_model_folder(out / "model", overwrite=overwrite)
     write_whole(out / MARK, "All in this folder was drawn and measured by `leafdisease demo`.\n")
     write_drawn_leaves(out / "labels", 60, seed=0)

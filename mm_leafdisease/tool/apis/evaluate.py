@@ -24,8 +24,9 @@ from mm_leafdisease.tool.scoring.scoring import Metrics, compare_photos, score, 
 from mm_leafdisease.tool.severity.leaf_choice import MAIN, check_leaf_choice
 from mm_leafdisease.tool.tables.writer import write_csv
 from mm_leafdisease.utils.files import Paths, as_paths, write_whole
-from mm_leafdisease.utils.output_dir import check_vacant
-from mm_leafdisease.utils.progress import console, map_in_threads
+from mm_leafdisease.utils.output_dir import check_output_dir
+from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.threads import map_in_threads
 
 METRICS, LEAF_SCORES, REPORT = "metrics.json", "leaf_scores.csv", "report.html"
 AGREEMENT_PLOT, ROBUSTNESS = "agreement.svg", "robustness.csv"
@@ -67,7 +68,7 @@ def evaluate(
             "--photos, --column and --group-by are for a table of severities. Leave them out."
         )
     names = METRICS, LEAF_SCORES, REPORT, AGREEMENT_PLOT, ROBUSTNESS
-    check_vacant(out, names, inputs=paths, overwrite=overwrite)
+    check_output_dir(out, names, inputs=paths, overwrite=overwrite)
     cascade = CascadeInferencer(model, device=device)
 
     if is_table:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.full_install import require_full_install
 from mm_leafdisease.tool.apis.inferencer import Checkpoint
 from mm_leafdisease.tool.imaging.find import find_photos
@@ -37,6 +38,8 @@ def export(
         "lesions": lesions,
         "classifier": classifier,
     }
+    if not paths:
+        raise InputError("--photos holds no photos. Give some of the training photos.")
     model = finish(load_checkpoints(given), paths)
     model.cascade.manifest.learnt_from = sorted(set(map(photo_digest, paths)))
     model.write(Path(out))

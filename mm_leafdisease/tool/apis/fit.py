@@ -8,7 +8,6 @@ from typing import Any
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.full_install import require_full_install
-from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
 from mm_leafdisease.tool.apis.prepare import read_splits
 from mm_leafdisease.tool.fitting.recipes import describe_stages, recipe_named, stages_to_train
 from mm_leafdisease.tool.fitting.workspace import close_workspace, has_progress, open_workspace
@@ -114,7 +113,7 @@ def fit(
             count = len(scored.photos) if scored else 0
             model = training.run(taught, workspace / str(number), seconds, count)
             if scored:
-                records += compare_photos(CascadeInferencer.from_cascade(model.cascade, ""), scored)
+                records += compare_photos(model.cascade, scored)
     finally:
         forget_stock()
 

@@ -1,43 +1,65 @@
 """The cascade, for use from Python."""
 
-import os
-import shutil
-from collections.abc import Mapping
-from importlib.util import find_spec
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Self, overload
 
 import numpy as np
+from PIL import Image
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.apis.devices import check_device
+from mm_leafdisease.tool.apis.full_install import require_full_install
+from mm_leafdisease.tool.cascade.loading import load_exported_stage
 from mm_leafdisease.tool.cascade.ood import OODDetector
-from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork
 from mm_leafdisease.tool.cascade.pipeline import Cascade
-from mm_leafdisease.tool.cascade.stage import Stage
+from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.imaging.overlay import draw_overlay
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo
-from mm_leafdisease.tool.model_folder import ModelFolder, StageName, open_model_folder
-from mm_leafdisease.tool.structures import FIRST_LESION, PhotoResult, Pixels
+from mm_leafdisease.tool.model_folder import StageName, open_model_folder
+from mm_leafdisease.tool.results.outputs import PhotoOutputs
+from mm_leafdisease.tool.structures import PhotoResult, Pixels
+from mm_leafdisease.utils.output_dir import check_output_dir
+from mm_leafdisease.utils.threads import map_in_threads
 
 Checkpoint = tuple[str | Path, str | Path]  # a config, and a checkpoint trained with it
+InMemory = Pixels | Image.Image | Photo
+Source = str | Path | InMemory
+SAVED = ("masks", "overlays")
 
 
-class CascadeInferencer:
-    """Measures every leaf in a photo. One instance may be called from many threads.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class InferenceResult(PhotoResult):
+    """A `PhotoResult` that knows its photo."""
+
+    source: Source = field(repr=False)  # as given, so that a file's pixels are not kept
+    visualization: Pixels | None = field(default=None, repr=False)  # `draw()` as an RGB array
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.source) if isinstance(self.source, str | Path) else None
+
+    def draw(self) -> Image.Image:
+        """The photo with its leaves outlined and numbered, and their lesions tinted."""
+        return Image.fromarray(_overlay_rgb(_opened(self.source), self))
+
+
+class CascadeInferencer(Cascade):
+    """Measures every leaf in photos. One instance may be called from many threads.
 
     >>> result = CascadeInferencer("model")("photo.jpg")
     >>> [leaf.severity_pct for leaf in result.leaves]
 
-    `model` is a model folder, a zip of one, or `builtin:NAME`. `device` is `cpu` (the exported
-    stages, without torch) or `cuda`; by default, CUDA where there is one.
+    `model` is a model folder, a zip of one, or `builtin:NAME`. `device` is `cpu` (the default:
+    the exported stages, without torch), `cuda` or `cuda:N`.
     """
 
-    def __init__(self, model: str | Path, *, device: str | None = None) -> None:
-        bundle = open_model_folder(model)
-        manifest = bundle.manifest
-        device = device or _default_device()
-        stages = {name: _stage(bundle, name, device) for name in manifest.stages}
-        norms = OODDetector.from_bytes(bundle.read(manifest.norms)) if manifest.norms else None
-        self._adopt(Cascade(manifest, stages, norms), bundle.name)
+    def __init__(self, model: str | Path | Cascade, *, device: str | None = None) -> None:
+        loaded = model if isinstance(model, Cascade) else _load(model, check_device(device))
+        super().__init__(loaded.manifest, loaded.networks, loaded.ood, loaded.name)
+        self._unnamed = count()
 
     @classmethod
     def from_checkpoints(
@@ -50,72 +72,105 @@ class CascadeInferencer:
         device: str | None = None,
     ) -> Self:
         """Link stages trained with the stock tools, each a (config, checkpoint) pair, in torch."""
+        require_full_install("from_checkpoints")
         from mm_leafdisease.tool.fitting.trained_stage import load_checkpoints, torch_cascade
 
-        given: Mapping[StageName, Checkpoint | None] = {
+        device = check_device(device)
+        given: dict[StageName, Checkpoint | None] = {
             "detector": detector,
             "outline": outline,
             "lesions": lesions,
             "classifier": classifier,
         }
-        cascade = torch_cascade(load_checkpoints(given), device or _default_device())
-        return cls.from_cascade(cascade, "checkpoints")
+        return cls(torch_cascade(load_checkpoints(given), device))
 
-    @classmethod
-    def from_cascade(cls, cascade: Cascade, name: str) -> Self:
-        inferencer = cls.__new__(cls)
-        inferencer._adopt(cascade, name)
-        return inferencer
+    @overload
+    def __call__(
+        self, inputs: InMemory, /, *, out_dir: str | Path | None = ..., return_vis: bool = ...
+    ) -> InferenceResult: ...
+    @overload
+    def __call__(
+        self,
+        inputs: str | Path | Iterable[Source],
+        /,
+        *,
+        out_dir: str | Path | None = ...,
+        return_vis: bool = ...,
+    ) -> InferenceResult | list[InferenceResult]: ...
+    def __call__(
+        self,
+        inputs: Source | Iterable[Source],
+        /,
+        *,
+        out_dir: str | Path | None = None,
+        return_vis: bool = False,
+    ) -> InferenceResult | list[InferenceResult]:
+        """One result for a file, a BGR array or a PIL image; a list for a folder or a list.
 
-    def _adopt(self, cascade: Cascade, name: str) -> None:
-        self._cascade = cascade
-        self.name = name
-        self.lesion_classes = cascade.manifest.lesion_classes
-        self.diseases = cascade.manifest.diseases
-        self.learnt_from = frozenset(cascade.manifest.learnt_from)
-        self.stages: set[str] = set(cascade.networks)
-        if "lesions" in self.stages and cascade.networks["lesions"].spec.knows_outline:
-            self.stages.add("outline")
-        if self.diseases:
-            self.stages.add("classifier")
+        `out_dir` gets each photo's overlay and mask. `return_vis` fills `visualization`.
+        """
+        out = Path(out_dir) if out_dir else None
+        if out:
+            check_output_dir(out, (), overwrite=True)
+        measure = super().__call__
 
-    def __call__(self, photo: str | Path | Pixels | Photo) -> PhotoResult:
-        """Measure a file, or a (height, width, 3) BGR array."""
-        return self._cascade.measure(_opened(photo))
+        def run(named: tuple[str, Source]) -> InferenceResult:
+            name, source = named
+            photo = _opened(source)
+            result = InferenceResult(**vars(measure(photo)), source=source)
+            if out:
+                PhotoOutputs(out, name, SAVED).write(Path(name), photo, result, self.name)
+            if return_vis:
+                return replace(result, visualization=_overlay_rgb(photo, result))
+            return result
 
-    def detect(self, photo: str | Path | Pixels | Photo) -> tuple[np.ndarray, np.ndarray]:
-        """The detector's (N, 4) boxes and their scores, faint ones too."""
-        return self._cascade.find_boxes(_opened(photo))
+        if not isinstance(inputs, str | Path | np.ndarray | Image.Image | Photo):
+            return list(map_in_threads(run, self._named(inputs)))
+        named = self._named([inputs])
+        return list(map_in_threads(run, named)) if _is_folder(inputs) else run(next(named))
+
+    def detect(self, photo: Source) -> tuple[np.ndarray, np.ndarray]:
+        return super().detect(_opened(photo))
+
+    def _named(self, inputs: Iterable[Source]) -> Iterator[tuple[str, Source]]:
+        """Each photo, with a name for its saved files that no other of them has."""
+        taken: set[str] = set()
+        for given in inputs:
+            found: list[tuple[str, Source]]
+            if not isinstance(given, str | Path):
+                found = [(f"{next(self._unnamed):06d}", given)]
+            elif not _is_folder(given):
+                found = [(Path(given).name, given)]
+            elif not (found := list(find_photos([given]))):
+                raise InputError(f"No photos in {given}. Give a folder of photos.")
+            for name, source in found:
+                unique = f"{len(taken):06d}_{name}" if name.casefold() in taken else name
+                taken.add(unique.casefold())
+                yield unique, source
 
 
-def _opened(photo: str | Path | Pixels | Photo) -> Photo:
-    return photo if isinstance(photo, Photo) else open_photo(photo)
+def _is_folder(source: Source) -> bool:
+    return isinstance(source, str | Path) and Path(source).is_dir()
 
 
-def _default_device() -> str:
-    # Asking torch takes seconds, so it is only asked where there is an NVIDIA driver.
-    if shutil.which("nvidia-smi") and find_spec("torch") and find_spec("mmseg"):
-        import torch
-
-        if torch.cuda.is_available():
-            return f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
-    return "cpu"
+def _opened(source: Source) -> Photo:
+    return source if isinstance(source, Photo) else open_photo(source)
 
 
-def _stage(bundle: ModelFolder, name: StageName, device: str) -> Stage:
-    spec = bundle.manifest.stages[name]
-    if device != "cpu" and spec.config and spec.weights:
-        from mm_leafdisease.tool.fitting.trained_stage import load_bundled
+def _overlay_rgb(photo: Photo, result: PhotoResult) -> Pixels:
+    return np.ascontiguousarray(draw_overlay(photo.pixels(), result)[..., ::-1])
 
-        return load_bundled(bundle, name).in_torch(device)
-    if spec.onnx is None:
-        raise InputError(f"{bundle.root} is damaged (a stage has no ONNX file): copy it again.")
-    network = OpenVinoNetwork(bundle.read(spec.onnx), spec.precision)
-    named = {"diseases": len(bundle.manifest.diseases)}
-    if name == "lesions":
-        named["logits"] = FIRST_LESION + len(bundle.manifest.lesion_classes)
-    if any(network.channels(output) not in (None, count) for output, count in named.items()):
-        raise InputError(
-            f"{bundle.root} is damaged (its names do not fit the {name} stage): copy it again."
-        )
-    return Stage(spec, network)
+
+def _load(model: str | Path, device: str) -> Cascade:
+    folder = open_model_folder(model)
+    manifest, model_name, stages = folder.manifest, folder.name, {}
+    for name, spec in manifest.stages.items():
+        if device == "cpu" or not (spec.config and spec.weights):
+            stages[name] = load_exported_stage(folder, name)
+        else:
+            from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
+
+            stages[name] = load_trained_stage(folder, name).in_torch(device)
+            model_name = f"{folder.name}+cuda"  # its answers differ a little from the int8 ones
+    ood = OODDetector.from_bytes(folder.read(manifest.norms)) if manifest.norms else None
+    return Cascade(manifest, stages, ood, model_name)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.find import find_photos
-from mm_leafdisease.tool.imaging.photo import Photo, open_photo
+from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.own_output import REPORT_HTML
 from mm_leafdisease.tool.report.results_page import Report
 from mm_leafdisease.tool.results.folder import NamedPhoto, ResultsFolder
@@ -18,21 +18,9 @@ from mm_leafdisease.tool.results.settings import Settings, parse_outputs, parse_
 from mm_leafdisease.tool.results.shards import find_shard
 from mm_leafdisease.tool.results.tables import flags_of, measure_rows
 from mm_leafdisease.tool.severity.scales import parse_scale
-from mm_leafdisease.tool.structures import PhotoResult
 from mm_leafdisease.utils.files import Paths, as_paths
-from mm_leafdisease.utils.progress import console, map_in_threads, track
-
-
-class Inferencer(Protocol):
-    """What `predict` needs of a `CascadeInferencer`. It is called from several threads."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def lesion_classes(self) -> tuple[str, ...]: ...
-
-    def __call__(self, photo: Photo, /) -> PhotoResult: ...
+from mm_leafdisease.utils.progress import console, track
+from mm_leafdisease.utils.threads import map_in_threads
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +41,7 @@ class PredictSummary:
 def predict(
     photos: Paths,
     *,
-    model: str | Path | Inferencer,
+    model: str | Path | Cascade,
     out: str | Path,
     save: str | Iterable[str] = ("overlays", "report"),
     dpi: float | None = None,
@@ -115,7 +103,7 @@ def predict(
     return _summary(out, entries, waiting, has_report=report is not None)
 
 
-def _load(model: str | Path, device: str | None) -> Inferencer:
+def _load(model: str | Path, device: str | None) -> Cascade:
     # The engine takes a while to import, and a mistyped option should not wait for it.
     from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
 
@@ -125,7 +113,7 @@ def _load(model: str | Path, device: str | None) -> Inferencer:
 def _measure(
     name: str,
     path: Path,
-    inferencer: Inferencer,
+    inferencer: Cascade,
     settings: Settings,
     folder: ResultsFolder,
     report: Report | None,

@@ -13,6 +13,7 @@ from mm_leafdisease.tool.labels.split import split
 from mm_leafdisease.tool.labels.truth import LabelSet
 from mm_leafdisease.tool.own_output import DATASET_INDEX, is_dataset
 from mm_leafdisease.utils.files import Paths, as_paths
+from mm_leafdisease.utils.output_dir import check_output_dir
 from mm_leafdisease.utils.progress import console
 
 STAGING = ".preparing"
@@ -30,14 +31,9 @@ def prepare(
     """Write the dataset folder `out`, and return its `train` and `val` labels."""
     out = Path(out)
     staging = out / STAGING
-    if any(out.resolve() == path.resolve() for path in [*as_paths(labels), *as_paths(val)]):
-        raise InputError(f"{out} holds the labels themselves. Choose another --out.")
-    if is_dataset(out) and not overwrite:
-        raise InputError(
-            f"{out} already holds a dataset. Add --overwrite, or choose another --out."
-        )
-    if not is_dataset(out) and not staging.exists() and out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} holds other files. Choose a new or empty folder for --out.")
+    check_output_dir(out, ["."], overwrite=True, inputs=[*as_paths(labels), *as_paths(val)])
+    foreign = () if is_dataset(out) or staging.exists() else (path.name for path in out.glob("*"))
+    check_output_dir(out, [DATASET_INDEX], overwrite=overwrite, foreign=foreign)
     splits = read_splits(as_paths(labels), as_paths(val), classes, seed)
 
     shutil.rmtree(staging, ignore_errors=True)

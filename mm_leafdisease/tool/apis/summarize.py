@@ -15,7 +15,7 @@ from mm_leafdisease.tool.trial.measured import read_results
 from mm_leafdisease.tool.trial.plots import Rules, parse_keep
 from mm_leafdisease.tool.trial.summary import COLUMNS, TrialSummary, summarize_trial
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.output_dir import check_vacant
+from mm_leafdisease.utils.output_dir import check_output_dir
 
 PAGE, MEANS_PLOT, PROGRESS_PLOT = "summary.html", "means.svg", "progress.svg"
 
@@ -44,7 +44,7 @@ def summarize(
     grades = parse_scale(scale, healthy_below_pct=threshold)
     rules = Rules(leaves=leaves, keep=parse_keep(keep), threshold_pct=threshold, scale=grades)
     names = [*(f"{table}.csv" for table in COLUMNS), PAGE, MEANS_PLOT, PROGRESS_PLOT]
-    check_vacant(out, names, inputs=[design], overwrite=overwrite)
+    check_output_dir(out, names, inputs=[design], overwrite=overwrite)
 
     measured = read_results(Path(results))
     trial = read_design(design, list(measured), date_order=date_order)

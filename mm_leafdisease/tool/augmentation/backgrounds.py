@@ -13,7 +13,7 @@ from mm_leafdisease.tool.augmentation.noise import fractal_noise, shade_of, smoo
 from mm_leafdisease.tool.imaging.crops import Sizing, box_view
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.structures import Pixels
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 SIDE = 320
 SIZE = (SIDE, SIDE)

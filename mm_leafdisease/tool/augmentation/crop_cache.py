@@ -14,7 +14,8 @@ from mm_leafdisease.tool.imaging.frame import Frame
 from mm_leafdisease.tool.imaging.regions import lesions_in
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.structures import BACKGROUND, IGNORE, Pixels
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
 DETAIL = 1.5  # leaves are kept finer than the network sees them, as turning them blurs
 PHOTO_PX = (384, 1280)  # the range of a kept photo's longer edge

@@ -14,25 +14,25 @@ from mm_leafdisease.tool.imaging.photo import Photo
 Boxes = NDArray[np.float64]
 
 LEAF_SCORE = 0.35  # a box this sure is a leaf, even with no outline to vouch for it
-FAINT_SCORE = 0.02  # average precision counts boxes down to here
+MIN_SCORE = 0.02  # average precision counts boxes down to here
 SAME_BOX_IOU = 0.6
 SMALL_PX = 40  # a leaf this small in the detector's input asks for a closer look
 TILE_OVERLAP = 0.25
-MOST_ZOOM, MOST_ZOOM_WHEN_EMPTY = 16, 4
+MAX_ZOOM, MAX_ZOOM_WHEN_EMPTY = 16, 4
 
 
 def detect(photo: Photo, stage: Stage) -> tuple[Boxes, NDArray[np.float64]]:
     """Boxes in the photo's pixels and their scores, best first, down to a faint score."""
     side = stage.spec.side
-    found = _look(photo, stage, 1)
+    found = _detect_in_tiles(photo, stage, 1)
     zoom = 1
-    while zoom < MOST_ZOOM and side * zoom * 1.5 <= max(photo.size):
+    while zoom < MAX_ZOOM and side * zoom * 1.5 <= max(photo.size):
         scale = side * zoom / max(photo.size)
         sizes = box_sides(found[found[:, 4] >= LEAF_SCORE]) * scale
-        if np.quantile(sizes, 0.25) > SMALL_PX if len(sizes) else zoom >= MOST_ZOOM_WHEN_EMPTY:
+        if np.quantile(sizes, 0.25) > SMALL_PX if len(sizes) else zoom >= MAX_ZOOM_WHEN_EMPTY:
             break
         zoom *= 2
-        closer = _look(photo, stage, zoom)
+        closer = _detect_in_tiles(photo, stage, zoom)
         # Large leaves are the wider view's to find: up close, their parts pass for leaves.
         found = _suppress(np.vstack([found, closer[box_sides(closer) * scale < 2 * SMALL_PX]]))
     return found[:, :4], found[:, 4]
@@ -43,7 +43,7 @@ def box_sides(boxes: Boxes) -> NDArray[np.float64]:
     return np.sqrt((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
 
 
-def _look(photo: Photo, stage: Stage, zoom: int) -> Boxes:
+def _detect_in_tiles(photo: Photo, stage: Stage, zoom: int) -> Boxes:
     """(N, 5) boxes and scores from overlapping tiles."""
     sizing = stage.spec.sizing
     tile_zoom = min(zoom, 2) if sizing.flexible else 1
@@ -55,7 +55,7 @@ def _look(photo: Photo, stage: Stage, zoom: int) -> Boxes:
         zoomed = sizing.zoomed(zoom * max(x1 - x0, y1 - y0) / max(photo.size))
         frame = box_view(tile, zoomed if sizing.flexible else sizing, margin=0)
         (outputs,) = stage.run([frame.cut(photo, fill=PAD_GREY)])
-        kept = outputs["scores"] >= FAINT_SCORE
+        kept = outputs["scores"] >= MIN_SCORE
         boxes = frame.points_to_photo(outputs["boxes"][kept].reshape(-1, 2)).reshape(-1, 4)
         boxes = boxes.clip(np.tile(tile[:2], 2), np.tile(tile[2:], 2))
         # A box on a seam is part of a leaf that the next tile sees whole.

@@ -11,28 +11,30 @@ from mm_leafdisease.tool.structures import Flag, LeafResult, Pixels
 
 SMALL_AREA_PX = 50**2
 CUT_SHARE = 0.2  # of the root of its area, along the frame: a tip or a stalk there is no cut
-LEAST_SHARPNESS = 1.45
+MIN_SHARPNESS = 1.45
 
 
-def flags_of(leaf: LeafResult, seen: LeafPrediction, *, from_detector: bool) -> Iterator[Flag]:
+def flags_of(
+    leaf: LeafResult, prediction: LeafPrediction, *, from_detector: bool
+) -> Iterator[Flag]:
     x0, y0, x1, y1 = leaf.box_xyxy
     area = leaf.leaf_area_px or (x1 - x0) * (y1 - y0)
     if (leaf.leaf_area_px or from_detector) and _frame_contact(leaf) > CUT_SHARE * math.sqrt(area):
         yield Flag.CUT_OFF
-    if seen.outputs.get("hidden", 0) > 0.5:
+    if prediction.outputs.get("hidden", 0) > 0.5:
         yield Flag.HIDDEN
-    if seen.outline and not from_detector and _is_several(seen.outline.mask):
+    if prediction.outline and not from_detector and _is_several(prediction.outline.mask):
         yield Flag.TOUCHING
     if area < SMALL_AREA_PX:
         yield Flag.SMALL
-    elif sharpness(seen) < LEAST_SHARPNESS:
+    elif sharpness(prediction) < MIN_SHARPNESS:
         yield Flag.BLURRED
 
 
-def sharpness(seen: LeafPrediction) -> float:
+def sharpness(prediction: LeafPrediction) -> float:
     """How much weaker the leaf's edges get when blurred: 1 if they are blurred already."""
-    grey = cv2.cvtColor(seen.crop, cv2.COLOR_BGR2GRAY)
-    inside = cv2.resize(seen.inside, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    grey = cv2.cvtColor(prediction.crop, cv2.COLOR_BGR2GRAY)
+    inside = cv2.resize(prediction.inside, grey.shape[::-1], interpolation=cv2.INTER_NEAREST)
     inside = cv2.erode(inside, np.ones((11, 11), np.uint8))
     if not inside.any():
         return math.inf

@@ -1,4 +1,4 @@
-"""All that the networks said of one leaf, before it is counted."""
+"""The networks' outputs for one leaf, before its pixels are counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from mm_leafdisease.tool.cascade.outlines import NOT_LEAF, Outline, rival_odds
-from mm_leafdisease.tool.cascade.stage import Floats, Outputs, Stage, log_odds
+from mm_leafdisease.tool.cascade.outlines import NOT_LEAF, Outline, rival_logits
+from mm_leafdisease.tool.cascade.stage import Floats, Outputs, Stage, binary_logits
 from mm_leafdisease.tool.imaging.crops import RIM, Sizing, blank, box_view, leaf_view, widen
 from mm_leafdisease.tool.imaging.frame import Frame
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.structures import FIRST_LESION, LEAF, Pixels
 
-# How far, in log odds, the coarse outline may sway the lesion network's own view of the edge.
-OUTLINE_SWAY = (-2.0, 4.0)
-LOOK = Sizing(256)  # for judging sharpness, where no lesion network takes a crop
+# How far, in logits, the coarse outline may sway the lesion network's own view of the edge.
+OUTLINE_LOGIT_RANGE = (-2.0, 4.0)
+DEFAULT_SIZING = Sizing(256)  # for judging sharpness, where no lesion network takes a crop
 
 
 @dataclass(kw_only=True, eq=False)
@@ -25,53 +25,57 @@ class LeafPrediction:
     score: float | None
     crop: Pixels  # as sharp as the lesions were seen
     inside: Pixels  # non-zero where the crop is surely this leaf
-    frame: Frame  # of `odds` and of the logits
-    odds: Floats | None = None  # that a pixel is this leaf; None: no outline
+    frame: Frame  # of `leaf_logits` and of the logits
+    leaf_logits: Floats | None = None  # that a pixel is this leaf; None: no outline
     logits: Floats | None = None  # background, leaf, lesion classes; None: no lesion stage
     outline: Outline | None = None
     outputs: Outputs = field(default_factory=dict)  # `diseases` and `embedding`, if any
 
 
 def predict_outlined(
-    photo: Photo, outlines: Sequence[Outline], stage: Stage | None
+    photo: Photo, outlines: Sequence[Outline], stage: Stage | None, *, reuse: bool = False
 ) -> list[LeafPrediction]:
-    """Cut out each leaf, turned to lie flat, so that its place and neighbours do not matter."""
-    sizing = stage.spec.sizing if stage else LOOK
+    """Cut out each leaf, rotated to its long axis, so that its neighbours do not matter.
+
+    With `reuse`, `stage` itself made the outlines from the leaves' boxes, and is not run again.
+    """
+    sizing = stage.spec.sizing if stage else DEFAULT_SIZING
     refines = bool(stage and stage.spec.knows_outline and stage.spec.view == "cutout")
     leaves = []
     for outline in outlines:
-        frame = leaf_view(outline.mask, outline.frame, sizing)
         if stage and stage.spec.view == "box":
-            frame = box_view(outline.bounds, sizing)
+            frame = outline.frame if reuse else box_view(outline.bounds, sizing)
+        else:
+            frame = leaf_view(outline.mask, outline.frame, sizing)
         half = frame.resized((frame.size[0] // 2, frame.size[1] // 2))
-        own = outline.odds_in(half)
-        rival = rival_odds(half, [other for other in outlines if other is not outline])
+        own = outline.logits_in(half)
+        rival = rival_logits(half, [other for other in outlines if other is not outline])
         lead = np.where(rival > 0, own - rival, -NOT_LEAF)
-        odds = np.minimum(own, lead)
-        inside = (odds > 0).view(np.uint8)
+        leaf_logits = np.minimum(own, lead)
+        inside = (leaf_logits > 0).view(np.uint8)
         keep = widen(inside, RIM * sizing.side / 2) & (lead > 0) if refines else inside
         crop = frame.cut(photo)
         # A network that never saw an outline never saw a blanked background either.
         if stage and stage.spec.view == "cutout":
             crop = blank(crop, cv2.resize(keep, frame.size, interpolation=cv2.INTER_NEAREST))
         if refines:
-            odds = np.where(keep, own.clip(*OUTLINE_SWAY), np.float32(10 * NOT_LEAF))
+            leaf_logits = np.where(keep, own.clip(*OUTLINE_LOGIT_RANGE), np.float32(10 * NOT_LEAF))
         leaf = LeafPrediction(
             bounds=outline.bounds,
             score=outline.score,
             crop=crop,
             inside=inside,
             frame=half,
-            odds=odds,
+            leaf_logits=leaf_logits,
             outline=outline,
             outputs=dict(outline.outputs),
         )
         leaves.append(leaf)
     if stage:
-        _find_lesions(leaves, stage)
+        _find_lesions(leaves, stage, reuse=reuse)
     for leaf in leaves:
-        if refines and leaf.odds is not None and leaf.logits is not None:
-            leaf.odds += cv2.resize(log_odds(leaf.logits, LEAF), leaf.frame.size)
+        if refines and leaf.leaf_logits is not None and leaf.logits is not None:
+            leaf.leaf_logits += cv2.resize(binary_logits(leaf.logits, LEAF), leaf.frame.size)
     return leaves
 
 
@@ -81,7 +85,7 @@ def predict_boxed(
     """Look at each box as it is, when nothing gives an outline."""
     leaves = []
     for box, score in zip(boxes, scores, strict=True):
-        frame = box_view(box, stage.spec.sizing if stage else LOOK, margin=0)
+        frame = box_view(box, stage.spec.sizing if stage else DEFAULT_SIZING, margin=0)
         crop = frame.cut(photo, fill=None)
         inside = np.ones(crop.shape[:2], np.uint8)
         leaves.append(
@@ -92,8 +96,9 @@ def predict_boxed(
     return leaves
 
 
-def _find_lesions(leaves: Sequence[LeafPrediction], stage: Stage) -> None:
-    for leaf, outputs in zip(leaves, stage.run([leaf.crop for leaf in leaves]), strict=True):
+def _find_lesions(leaves: Sequence[LeafPrediction], stage: Stage, *, reuse: bool = False) -> None:
+    found = [leaf.outputs for leaf in leaves] if reuse else stage.run([x.crop for x in leaves])
+    for leaf, outputs in zip(leaves, found, strict=True):
         leaf.logits = outputs.pop("logits").copy()
         leaf.logits[FIRST_LESION:] += stage.spec.lesion_shift
         leaf.outputs |= outputs

@@ -1,4 +1,4 @@
-"""What the training leaves looked like, to tell when a new leaf is unlike them."""
+"""The out-of-distribution check: whether a leaf is unlike the training leaves."""
 
 import io
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from mm_leafdisease.tool.cascade.stage import Floats
 
-MOST_AXES = 256
+MAX_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
-FAMILIAR_SHARE, HEADROOM = 0.95, 1.12
+INLIER_SHARE, HEADROOM = 0.95, 1.12
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class OODDetector:
             cls._gaussian(embeddings[folds != fold]).distance(embeddings[folds == fold])
             for fold in np.unique(folds)
         ]
-        limit = HEADROOM * np.quantile(np.concatenate(distances), FAMILIAR_SHARE)
+        limit = HEADROOM * np.quantile(np.concatenate(distances), INLIER_SHARE)
         return cls._gaussian(embeddings, float(limit))
 
     @classmethod
@@ -41,8 +41,8 @@ class OODDetector:
         centre, spread = embeddings.mean(0), embeddings.std(0)
         spread = spread + 0.1 * spread.mean() + 1e-6
         _, lengths, axes = np.linalg.svd((embeddings - centre) / spread, full_matrices=False)
-        variances = lengths[:MOST_AXES] ** 2 / len(embeddings)
-        return cls(centre, spread, axes[:MOST_AXES], variances, limit)
+        variances = lengths[:MAX_AXES] ** 2 / len(embeddings)
+        return cls(centre, spread, axes[:MAX_AXES], variances, limit)
 
     def distance(self, embeddings: NDArray) -> NDArray:
         """The Mahalanobis distance of one embedding, or of each row."""

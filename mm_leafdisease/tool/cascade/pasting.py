@@ -8,7 +8,7 @@ import numpy as np
 
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction
 from mm_leafdisease.tool.cascade.outlines import NOT_LEAF
-from mm_leafdisease.tool.cascade.stage import log_odds
+from mm_leafdisease.tool.cascade.stage import binary_logits
 from mm_leafdisease.tool.imaging.frame import Frame
 from mm_leafdisease.tool.structures import FIRST_LESION, CellMask, Pixels
 
@@ -25,7 +25,7 @@ def paste_leaves(
     # Coarse cells first: they are whole numbers of the finer ones, which can then avoid them.
     for index in sorted(range(len(leaves)), key=lambda index: -cell_sizes[index]):
         leaf = leaves[index]
-        if leaf.odds is None and leaf.logits is None:
+        if leaf.leaf_logits is None and leaf.logits is None:
             continue
         mask = _paste(leaf, cell_sizes[index], photo_size, pasted)
         if mask is not None:
@@ -43,15 +43,15 @@ def _paste(
     leaf: LeafPrediction, cell_px: int, photo_size: tuple[int, int], pasted: Sequence[CellMask]
 ) -> CellMask | None:
     grid = Frame.of_box((0, 0, cell_px, cell_px), (1, 1))
-    reach = 0 if leaf.odds is None else 4 / leaf.frame.scale
+    reach = 0 if leaf.leaf_logits is None else 4 / leaf.frame.scale
     bounds = np.clip(leaf.bounds + np.array([-1, -1, 1, 1]) * reach, 0, photo_size * 2) / cell_px
     if (bounds[2:] <= bounds[:2]).any():
         return None
     grid = grid.window([*np.floor(bounds[:2]), *np.ceil(bounds[2:])])
-    if leaf.odds is None:
+    if leaf.leaf_logits is None:
         free = np.ones(grid.size[::-1], np.uint8)
     else:
-        free = (grid.take(leaf.odds, leaf.frame, fill=NOT_LEAF) > 0).view(np.uint8)
+        free = (grid.take(leaf.leaf_logits, leaf.frame, fill=NOT_LEAF) > 0).view(np.uint8)
     x0, y0, x1, y1 = grid.bounds
     for other in pasted:
         left, top, right, bottom = other.box_xyxy
@@ -62,7 +62,7 @@ def _paste(
         return None
     free = free[y : y + height, x : x + width]
     grid = grid.window((x, y, x + width, y + height))
-    cells = np.zeros_like(free) if leaf.odds is None else free.copy()
+    cells = np.zeros_like(free) if leaf.leaf_logits is None else free.copy()
     if leaf.logits is not None:
         _add_lesions(cells, free, grid, leaf)
     x0, y0, x1, y1 = np.minimum(grid.bounds.round(), photo_size * 2).astype(int).tolist()
@@ -71,9 +71,9 @@ def _paste(
 
 def _add_lesions(cells: Pixels, free: Pixels, grid: Frame, leaf: LeafPrediction) -> None:
     assert leaf.logits is not None
-    odds = log_odds(leaf.logits, FIRST_LESION)
-    source = leaf.frame.resized((odds.shape[1], odds.shape[0]))
-    x, y, width, height = cv2.boundingRect((odds > 0).view(np.uint8))
+    lesion_logits = binary_logits(leaf.logits, FIRST_LESION)
+    source = leaf.frame.resized((lesion_logits.shape[1], lesion_logits.shape[0]))
+    x, y, width, height = cv2.boundingRect((lesion_logits > 0).view(np.uint8))
     if not width:
         return
     # Most leaves are mostly healthy, so only the part that holds lesions is resampled.
@@ -83,7 +83,7 @@ def _add_lesions(cells: Pixels, free: Pixels, grid: Frame, leaf: LeafPrediction)
     if x0 == x1 or y0 == y1:
         return
     part = grid.window((x0, y0, x1, y1))
-    diseased = (part.take(odds, source, fill=None) > 0) & (free[y0:y1, x0:x1] > 0)
+    diseased = (part.take(lesion_logits, source, fill=None) > 0) & (free[y0:y1, x0:x1] > 0)
     kinds = leaf.logits[FIRST_LESION:].argmax(0).astype(np.uint8) + FIRST_LESION
     one_kind = len(leaf.logits) == FIRST_LESION + 1
     ids = np.uint8(FIRST_LESION) if one_kind else part.take(kinds, source, fill=None, ids=True)

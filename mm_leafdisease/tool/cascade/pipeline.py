@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mm_leafdisease.tool.cascade.detection import LEAF_SCORE, Boxes, detect
+from mm_leafdisease.tool.cascade.diagnosis import diagnose, uncertainty
 from mm_leafdisease.tool.cascade.flags import flags_of
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction, predict_boxed, predict_outlined
-from mm_leafdisease.tool.cascade.naming import diagnose, doubt
 from mm_leafdisease.tool.cascade.ood import OODDetector
 from mm_leafdisease.tool.cascade.order import arrange
 from mm_leafdisease.tool.cascade.outlines import (
@@ -37,77 +37,101 @@ class Cascade:
     def __init__(
         self,
         manifest: Manifest,
-        stages: Mapping[StageName, Stage],
-        norms: OODDetector | None = None,
+        networks: Mapping[StageName, Stage],
+        ood: OODDetector | None = None,
+        name: str = "",
     ) -> None:
         self.manifest = manifest
-        self.networks = stages
-        self.norms = norms
+        self.networks = networks
+        self.ood = ood
+        self.name = name
+        self.lesion_classes = manifest.lesion_classes
+        self.diseases = manifest.diseases
+        self.learnt_from = frozenset(manifest.learnt_from)
 
-    def measure(self, photo: Photo) -> PhotoResult:
-        seen = self.forward(photo)
+        detector, lesions = networks.get("detector"), networks.get("lesions")
+        outline = networks.get("outline")
+        if outline is None and lesions and lesions.spec.knows_outline:
+            outline = lesions
+        self._detector, self._outline, self._lesions = detector, outline, lesions
+        self._one_pass = bool(lesions and lesions is outline and lesions.spec.view == "box")
+        # The further stages that each leaf goes through, and whether they see the whole photo.
+        self._describers: list[tuple[Stage, bool]] = []
+        if outline and not lesions and not detector:  # nothing else gives a leaf's embedding
+            self._describers.append((outline, False))
+        if classifier := networks.get("classifier"):
+            whole = classifier.spec.view == "photo" or not (outline or detector)
+            self._describers.append((classifier, whole))
+        # What it can answer, since one network may do the work of several stages.
+        self.stages: set[str] = set(networks)
+        if outline:
+            self.stages.add("outline")
+        if self.diseases:
+            self.stages.add("classifier")
+
+    def __call__(self, photo: Photo, /) -> PhotoResult:
+        predictions = self.forward(photo)
+        masks = paste_leaves(predictions, photo.size)
         leaves = [
             self._count(leaf, classes, photo)
-            for leaf, classes in zip(seen, paste_leaves(seen, photo.size), strict=True)
-            if classes is not None or leaf.odds is None
+            for leaf, classes in zip(predictions, masks, strict=True)
+            if classes is not None or leaf.leaf_logits is None
         ]
         return PhotoResult(
-            size=photo.size, leaves=arrange(leaves), lesion_classes=self.manifest.lesion_classes
+            size=photo.size, leaves=arrange(leaves), lesion_classes=self.lesion_classes
         )
 
-    def find_boxes(self, photo: Photo) -> tuple[Boxes, np.ndarray]:
+    def detect(self, photo: Photo) -> tuple[Boxes, np.ndarray]:
+        """The detector's (N, 4) boxes and their scores, low ones too."""
         return detect(photo, self.networks["detector"])
 
     def forward(self, photo: Photo) -> list[LeafPrediction]:
         """Run the networks."""
-        lesions = self.networks.get("lesions")
-        outline = self.networks.get("outline")
-        if outline is None and lesions and lesions.spec.knows_outline:
-            outline = lesions
-        if lesions:
-            # One decode then serves both the first look and a large leaf's crop.
-            photo.pixels(lesions.spec.side / np.sqrt(np.prod(photo.size, dtype=float)))
-        if "detector" in self.networks:
-            boxes, scores = self.find_boxes(photo)
-            kept = scores >= (OUTLINED_SCORE**2 if outline else LEAF_SCORE)
-            boxes, scores = boxes[kept], scores[kept]
-            if outline:
-                seen = predict_outlined(
-                    photo, outlines_in_boxes(photo, outline, boxes, scores), lesions
-                )
-            else:
-                seen = predict_boxed(photo, list(boxes), scores.tolist(), lesions)
-        elif outline:
-            seen = predict_outlined(photo, outlines_in_photo(photo, outline), lesions)
-        else:
-            seen = predict_boxed(photo, [np.array([0, 0, *photo.size], float)], [None], lesions)
-        # With no lesion network, the one that saw the whole photo must describe each leaf.
-        describer = outline if not lesions and "detector" not in self.networks else None
-        for stage in filter(None, (describer, self.networks.get("classifier"))):
-            whole = stage is not describer and stage.spec.view == "photo"
+        if self._lesions:
+            # One decode then serves both the whole photo and a large leaf's crop.
+            photo.pixels(self._lesions.spec.side / np.sqrt(np.prod(photo.size, dtype=float)))
+        leaves = self._find_leaves(photo)
+        for stage, whole in self._describers:
             frames = [
                 box_view((0, 0, *photo.size), stage.spec.sizing, margin=0)
-                if whole or not (outline or "detector" in self.networks)
+                if whole
                 else box_view(leaf.bounds, stage.spec.sizing)
-                for leaf in seen
+                for leaf in leaves
             ]
             crops = [frame.cut(photo) for frame in frames]
-            for leaf, outputs in zip(seen, stage.run(crops), strict=True):
+            for leaf, outputs in zip(leaves, stage.run(crops), strict=True):
                 leaf.outputs.setdefault("embedding", outputs["embedding"])
                 if "diseases" in outputs:
                     leaf.outputs["diseases"] = outputs["diseases"]
-        return seen
+        return leaves
 
-    def _count(self, seen: LeafPrediction, classes: CellMask | None, photo: Photo) -> LeafResult:
-        x0, y0, x1, y1 = classes.box_xyxy if classes else seen.bounds.round().astype(int).tolist()
+    def _find_leaves(self, photo: Photo) -> list[LeafPrediction]:
+        outline, lesions = self._outline, self._lesions
+        if not self._detector:
+            if outline:
+                return predict_outlined(photo, outlines_in_photo(photo, outline), lesions)
+            return predict_boxed(photo, [np.array([0, 0, *photo.size], float)], [None], lesions)
+        boxes, scores = detect(photo, self._detector)
+        kept = scores >= (OUTLINED_SCORE**2 if outline else LEAF_SCORE)
+        if not outline:
+            return predict_boxed(photo, list(boxes[kept]), scores[kept].tolist(), lesions)
+        outlines = outlines_in_boxes(photo, outline, boxes[kept], scores[kept])
+        return predict_outlined(photo, outlines, lesions, reuse=self._one_pass)
+
+    def _count(
+        self, prediction: LeafPrediction, classes: CellMask | None, photo: Photo
+    ) -> LeafResult:
+        x0, y0, x1, y1 = (
+            classes.box_xyxy if classes else prediction.bounds.round().astype(int).tolist()
+        )
         leaf_area = lesion_areas = None
-        if classes and seen.logits is not None:
+        if classes and prediction.logits is not None:
             names = enumerate(self.manifest.lesion_classes, FIRST_LESION)
             lesion_areas = {name: classes.area_px(class_id) for class_id, name in names}
-        if classes and seen.odds is not None:
+        if classes and prediction.leaf_logits is not None:
             leaf_area = classes.area_px(LEAF) + sum((lesion_areas or {}).values())
         diagnosis = diagnose(
-            seen,
+            prediction,
             lesion_areas,
             leaf_area or (x1 - x0) * (y1 - y0),
             self.manifest.diseases,
@@ -116,16 +140,16 @@ class Cascade:
         leaf = LeafResult(
             box_xyxy=(x0, y0, x1, y1),
             photo_size=photo.size,
-            score=seen.score,
+            score=prediction.score,
             classes=classes,
             leaf_area_px=leaf_area,
             lesion_areas_px=lesion_areas,
             disease=diagnosis.disease,
             disease_confidence=diagnosis.confidence,
-            uncertainty=doubt(seen),
+            uncertainty=uncertainty(prediction),
         )
-        flags = list(flags_of(leaf, seen, from_detector="detector" in self.networks))
-        if self.norms and self.norms.distance(seen.outputs["embedding"]) > self.norms.limit:
+        flags = list(flags_of(leaf, prediction, from_detector=self._detector is not None))
+        if self.ood and self.ood.distance(prediction.outputs["embedding"]) > self.ood.limit:
             flags.append(Flag.UNFAMILIAR)
         if self.manifest.colour and photo.greyscale:
             flags.append(Flag.GREYSCALE)

@@ -1,4 +1,4 @@
-"""A stage: a network from a batch of pictures to arrays, and what it is to be shown."""
+"""A stage: a network from a batch of pictures to arrays, and the input that it expects."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,12 +37,12 @@ class Stage:
         return [outputs[index] for index in range(len(pictures))]
 
 
-def log_odds(logits: Floats, first: int) -> Floats:
+def binary_logits(logits: Floats, first: int) -> Floats:
     """For (C, h, w) logits: the classes from `first` on, against the one just before."""
-    odds = logits[first:] - logits[first - 1]
+    margins = logits[first:] - logits[first - 1]
     # np.logaddexp is not vectorised, and takes ten times as long.
-    return odds[0] if len(odds) == 1 else np.log(np.exp(odds.clip(-80, 80)).sum(0))
+    return margins[0] if len(margins) == 1 else np.log(np.exp(margins.clip(-80, 80)).sum(0))
 
 
-def sigmoid(odds: float) -> float:
-    return float(0.5 + 0.5 * np.tanh(odds / 2))
+def sigmoid(logit: float) -> float:
+    return float(0.5 + 0.5 * np.tanh(logit / 2))

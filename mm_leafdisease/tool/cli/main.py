@@ -17,8 +17,8 @@ from mm_leafdisease.tool.cli.export import export
 from mm_leafdisease.tool.cli.fit import fit
 from mm_leafdisease.tool.cli.predict import predict
 from mm_leafdisease.tool.cli.prepare import prepare
+from mm_leafdisease.tool.cli.process import tune_process
 from mm_leafdisease.tool.cli.summarize import summarize
-from mm_leafdisease.utils.allocator import keep_freed_memory
 
 app = typer.Typer(
     help="Disease and percent severity of every leaf in a photo.",
@@ -32,13 +32,11 @@ app = typer.Typer(
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
-        from mm_leafdisease.tool.imaging.photo import raise_pillow_limit  # slow for --help
 
         # A name that the console's encoding lacks must not end a finished run in a traceback.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        keep_freed_memory()
-        raise_pillow_limit()
+        tune_process()
         try:
             command(**options)
         except (InputError, OSError) as error:

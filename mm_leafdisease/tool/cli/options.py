@@ -5,11 +5,23 @@ from typing import Annotated
 
 import typer
 
+from mm_leafdisease.utils.builtin_models import model_choices
+
+
+def _missing_model() -> str:
+    raise typer.BadParameter(f"it is missing. Give {model_choices()}.", param_hint="--model")
+
+
 Classes = Annotated[
     str | None,
     typer.Option(help='Mask colours, values or labels by class: "leaf=#00b000,lesion=#ff0000".'),
 ]
-Model = Annotated[str, typer.Option(help="A model folder, a zip of one, or builtin:NAME.")]
+Model = Annotated[
+    str,
+    typer.Option(
+        default_factory=_missing_model, show_default=False, help=f"Required: {model_choices()}."
+    ),
+]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace what an earlier run wrote in --out.")
 ]

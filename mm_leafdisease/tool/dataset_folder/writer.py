@@ -17,7 +17,8 @@ from mm_leafdisease.tool.model_folder import View
 from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.tool.structures import IGNORE, LEAF, Pixels
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
 PHOTO_SIDE, LEAF_SIDE = 640, 512
 

@@ -18,10 +18,10 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.augmentation.copy_paste import scarcity
 from mm_leafdisease.tool.augmentation.field_scenes import compose
 from mm_leafdisease.tool.dataset_folder.writer import write_dataset
-from mm_leafdisease.tool.fitting.finishing import SIGHTINGS, FinishedModel, finish
+from mm_leafdisease.tool.fitting.finishing import OOD_SAMPLES, FinishedModel, finish
 from mm_leafdisease.tool.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
-from mm_leafdisease.tool.fitting.ood_fitting import FOLDS, Seen, Sighting
+from mm_leafdisease.tool.fitting.ood_fitting import FOLDS, OODSample, SampleLoader
 from mm_leafdisease.tool.fitting.recipes import TEACHES, Recipe, names_need_learning
 from mm_leafdisease.tool.fitting.stage_config import config_for, shipped_config, stage_spec
 from mm_leafdisease.tool.fitting.stage_training import StageJob
@@ -31,7 +31,8 @@ from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import ModelFolder, StageName
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.progress import console, usable_cores
+from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.threads import usable_cores
 
 PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
 LEAST_STEPS = 2
@@ -62,8 +63,8 @@ class Training:
         leaf_side = self._leaf_side(labels)
         jobs = {name: self._job(name, labels, folder, leaf_side) for name in self.stages}
         leaves = max(sum(len(photo.leaves) for photo in labels.photos) / len(labels.photos), 1)
-        sightings = self._sightings(seconds, leaves)
-        looks = 1.5 * sightings + photos_to_score
+        ood_samples = self._ood_samples(seconds, leaves)
+        looks = 1.5 * ood_samples + photos_to_score
         reading = looks * _seconds_to_read(labels.photos[0]) / usable_cores()
         plan = self._plan(jobs, folder, ends and ends - reading, looks * leaves)
         console.print("Steps: " + ",".join(f"{name}={plan[name][0]}" for name in jobs))
@@ -84,11 +85,11 @@ class Training:
             n for n in ("lesions", "outline", "classifier", "detector") if n in self.stages
         )
         photos = [photo for photo in labels.photos if TEACHES[judge](photo)]
-        scenes = self._scenes(dataset, leaf_side, photos, sightings // 4)
-        model = finish(trained, [photo.path for photo in photos], scenes, sightings - len(scenes))
+        scenes = self._scenes(dataset, leaf_side, photos, ood_samples // 4)
+        model = finish(trained, [photo.path for photo in photos], scenes, ood_samples - len(scenes))
         complete = [photo for photo in photos if photo.has_outlines and photo.has_lesions]
         if self.recipe.light and "lesions" in trained and complete:
-            sample = complete[:: -(-2 * len(complete) // sightings)]
+            sample = complete[:: -(-2 * len(complete) // ood_samples)]
             spec = model.cascade.manifest.stages["lesions"]
             allowance = UNSEEN_LESIONS * scarcity(sum(len(photo.leaves) for photo in complete))
             spec.lesion_shift = round(balancing_shift(model.cascade, sample) + allowance, 1)
@@ -100,11 +101,11 @@ class Training:
         usual = shipped_config(self.recipe.stages["lesions"][0], (), ()).stage.side
         return leaf_side_for(labels, usual)
 
-    def _sightings(self, seconds: float | None, leaves_a_photo: float) -> int:
+    def _ood_samples(self, seconds: float | None, leaves_a_photo: float) -> int:
         """Fewer in a short or a heavy run, and where each photo holds many leaves."""
         if seconds is None and self.steps:
             seconds = sum(self.steps.values()) / 10
-        most = SIGHTINGS / np.sqrt(leaves_a_photo) if self.recipe.light else SIGHTINGS / 8
+        most = OOD_SAMPLES / np.sqrt(leaves_a_photo) if self.recipe.light else OOD_SAMPLES / 8
         return int(np.clip((seconds or np.inf) * (1.5 if self.recipe.light else 0.05), 12, most))
 
     def _job(self, name: StageName, labels: LabelSet, folder: Path, leaf_side: int) -> StageJob:
@@ -159,7 +160,7 @@ class Training:
 
     def _scenes(
         self, dataset: Path, leaf_side: int, photos: list[LabelledPhoto], count: int
-    ) -> list[Sighting]:
+    ) -> list[SampleLoader]:
         """Composed scenes, so that a training leaf among clutter also counts as familiar."""
         if not self.recipe.light or not {"detector", "outline"} <= set(self.stages):
             return []
@@ -170,11 +171,11 @@ class Training:
                 sprites[fold].append(sprite)
         behind = backgrounds_of("train", DRAWN_FOR_FIELD, None)
 
-        def scene(number: int, fold: int) -> Seen:
+        def scene(number: int, fold: int) -> OODSample:
             rng = np.random.default_rng(number)
             made = compose(rng, sprites[fold], behind.cluttered(rng, SCENE_SIZE), 4)
             boxes = [made.box(leaf) for leaf in range(1, len(made.leaves) + 1)]
-            return Seen(open_photo(made.pixels), fold, boxes)
+            return OODSample(open_photo(made.pixels), fold, boxes)
 
         return [partial(scene, *numbered) for numbered in zip(range(count), cycle(sprites))]
 

@@ -15,10 +15,11 @@ EMBEDDED_LEVELS = 3
 class ExportWrapper(nn.Module):
     """Takes (N, H, W, 3) uint8 BGR. The outputs are listed in `cascade.stage`."""
 
-    def __init__(self, model: Any, stage: str) -> None:
+    def __init__(self, model: Any, stage: str, *, hidden: bool = False) -> None:
         super().__init__()
         self.model = model
         self.stage = stage
+        self.hidden = hidden  # an outline network's last class is a mostly hidden leaf
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         backbone_maps = self.model.backbone(self._normalised(images))
@@ -33,12 +34,12 @@ class ExportWrapper(nn.Module):
         logits = head(maps)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], 1)
-        chances = logits.softmax(1)
-        tissue, rest = chances[:, LEAF:FIRST_LESION], chances[:, FIRST_LESION:].sum(1, keepdim=True)
+        probs = logits.softmax(1)
+        tissue, rest = probs[:, LEAF:FIRST_LESION], probs[:, FIRST_LESION:].sum(1, keepdim=True)
         outputs = {"logits": logits}
         if self.stage == "outline":
             tissue = tissue + rest
-            if logits.shape[1] > FIRST_LESION:
+            if self.hidden:
                 outputs["hidden"] = rest.sum((1, 2, 3)) / (tissue.sum((1, 2, 3)) + 1)
         else:
             tissue = tissue + 0.02 * rest  # a leaf may have no healthy tissue left

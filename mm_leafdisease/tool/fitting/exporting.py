@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -12,8 +11,9 @@ import torch
 from scipy.special import softmax
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.cascade.openvino_network import OpenVinoNetwork, has_bfloat16
+from mm_leafdisease.tool.cascade.onnx_network import OnnxNetwork
 from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.cascade.self_test import record_self_test
 from mm_leafdisease.tool.cascade.stage import Network, Outputs, Stage
 from mm_leafdisease.tool.fitting.quantizing import quantized
 from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, manifest_of
@@ -27,48 +27,47 @@ Answers = Sequence[tuple[Pixels, Outputs]]  # what a network was shown, and what
 LIGHT_PARAMETERS = 15_000_000  # only networks this small are worth the time to quantize
 LIGHT_CROPS, HEAVY_CROPS = 36, 4  # for each stage
 # The mean change in probability where a network is undecided, which is where it matters.
-EXACT_DRIFT, LOW_PRECISION_DRIFT = 0.002, 0.03
+EXACT_DRIFT, INT8_DRIFT = 0.002, 0.03
 
 
 def export_stages(
     stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
 ) -> tuple[Cascade, dict[str, bytes]]:
     """The exported cascade, and the files that its manifest names."""
-    seen = _torch_answers(stages, photos)
+    recorded = _torch_answers(stages, photos)
     manifest = manifest_of(stages)
     files, exported = {}, {}
     for name, stage in stages.items():
-        onnx, precision = _fastest_faithful(name, stage, seen[name])
-        stored = {"precision": precision, "onnx": file_name(name, ".onnx", onnx)}
-        files[stored["onnx"]] = onnx
+        onnx, precision = _smallest_faithful(name, stage, recorded[name])
+        network = OnnxNetwork(onnx)
+        contents = {
+            "onnx": (".onnx", onnx),
+            "self_test": (".npz", record_self_test(network, stage.spec)),
+        }
         if stage.spec.config:
-            weights = stage.weights()
-            stored["weights"] = file_name(name, ".safetensors", weights)
-            files[stored["weights"]] = weights
+            contents["weights"] = ".safetensors", stage.weights()
+        stored: dict[str, str] = {"precision": precision}
+        for key, (suffix, content) in contents.items():
+            stored[key] = file_name(name, suffix, content)
+            files[stored[key]] = content
         spec = manifest.stages[name] = stage.spec.model_copy(update=stored)
-        exported[name] = Stage(spec, OpenVinoNetwork(onnx, precision))
+        exported[name] = Stage(spec, network)
     return Cascade(manifest, exported), files
 
 
-def _fastest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tuple[bytes, Precision]:
+def _smallest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tuple[bytes, Precision]:
     onnx = to_onnx(stage)
-    drift = _drift(OpenVinoNetwork(onnx, "float32"), answers[:HEAVY_CROPS])
+    drift = _drift(OnnxNetwork(onnx), answers[:HEAVY_CROPS])
     if not drift <= EXACT_DRIFT:
         raise InputError(
             f"The exported {name} stage differs from torch by {drift:.3f} in probability, so no "
             "model was written. Use CascadeInferencer.from_checkpoints to run it in torch."
         )
-    lower: list[tuple[bytes, Precision, Answers]] = []
     if _is_light(stage) and len(answers) >= HEAVY_CROPS:
         # A third of the crops are kept from setting the ranges, to check them.
         small = quantized(onnx, [batch for n, (batch, _) in enumerate(answers) if n % 3])
-        lower.append((small, "int8", answers[::3]))
-    if has_bfloat16():
-        lower.append((onnx, "bfloat16", answers))
-    for content, precision, checks in lower:
-        with suppress(InputError):  # OpenVINO lacks a few layers in each low precision
-            if _drift(OpenVinoNetwork(content, precision), checks) <= LOW_PRECISION_DRIFT:
-                return content, precision
+        if _drift(OnnxNetwork(small), answers[::3]) <= INT8_DRIFT:
+            return small, "int8"
     return onnx, "float32"
 
 
@@ -100,7 +99,7 @@ def _torch_answers(
     stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
 ) -> dict[StageName, Answers]:
     """What each stage is shown of these photos, and what it answers in torch."""
-    seen: dict[StageName, list[tuple[Pixels, Outputs]]] = {name: [] for name in stages}
+    recorded: dict[StageName, list[tuple[Pixels, Outputs]]] = {name: [] for name in stages}
 
     wanted = LIGHT_CROPS if all(map(_is_light, stages.values())) else HEAVY_CROPS
 
@@ -109,7 +108,7 @@ def _torch_answers(
 
         def run(batch: Pixels) -> Outputs:
             outputs = dict(stage.network(batch))
-            seen[name].append((batch, outputs))
+            recorded[name].append((batch, outputs))
             return outputs
 
         return replace(stage, network=run)
@@ -119,9 +118,9 @@ def _torch_answers(
     for photo in islice(photos, wanted):
         cascade.forward(photo)
         for name, stage in recorders.items():
-            if not seen[name]:  # no leaf reached it
+            if not recorded[name]:  # no leaf reached it
                 stage.run([box_view((0, 0, *photo.size), stage.spec.sizing).cut(photo)])
-    return {name: answers[:: -(-len(answers) // wanted)] for name, answers in seen.items()}
+    return {name: answers[:: -(-len(answers) // wanted)] for name, answers in recorded.items()}
 
 
 def _drift(network: Network, answers: Answers) -> float:

@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.cascade.pipeline import Cascade
-from mm_leafdisease.tool.cascade.stage import log_odds
+from mm_leafdisease.tool.cascade.stage import binary_logits
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto
 from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE, LEAF
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
-SHIFTS = np.linspace(-1.5, 1.5, 31)  # in log odds
+SHIFTS = np.linspace(-1.5, 1.5, 31)  # in logits
 
 
 def balancing_shift(cascade: Cascade, photos: Sequence[LabelledPhoto]) -> float:
@@ -22,12 +23,12 @@ def balancing_shift(cascade: Cascade, photos: Sequence[LabelledPhoto]) -> float:
     """
 
     def errors(photo: LabelledPhoto) -> np.ndarray:
-        odds = [np.empty(0)]
+        logits = [np.empty(0)]
         for leaf in cascade.forward(open_photo(photo.path)):
-            if leaf.logits is not None and leaf.odds is not None:
-                lesion = cv2.resize(log_odds(leaf.logits, FIRST_LESION), leaf.frame.size)
-                odds.append(lesion[leaf.odds > 0])
-        found, truth = np.sort(np.concatenate(odds)), photo.masks().classes
+            if leaf.logits is not None and leaf.leaf_logits is not None:
+                lesion = cv2.resize(binary_logits(leaf.logits, FIRST_LESION), leaf.frame.size)
+                logits.append(lesion[leaf.leaf_logits > 0])
+        found, truth = np.sort(np.concatenate(logits)), photo.masks().classes
         truth = truth[(truth >= LEAF) & (truth != IGNORE)]
         if not found.size or not truth.size:
             return np.zeros_like(SHIFTS)

@@ -1,4 +1,4 @@
-"""Learning what familiar leaves look like, by running the cascade on the training photos."""
+"""Fitting the out-of-distribution check, by running the cascade on the training photos."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,36 +10,39 @@ from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.scoring.matching import box_ious
 from mm_leafdisease.tool.structures import Box
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
-MOST_LEAVES_A_PHOTO = 8
-FOLDS, LEAST_FOLDS = 10, 3
+MAX_LEAVES_PER_PHOTO = 8
+FOLDS, MIN_FOLDS = 10, 3
 SAME_LEAF_IOU = 0.8
 
 
-class Seen(NamedTuple):
+class OODSample(NamedTuple):
     photo: Photo
     fold: int  # below FOLDS, and the same for every picture of the same leaves
     boxes: Sequence[Box] = ()  # if given, whatever else is found is not a training leaf
 
 
-Sighting = Callable[[], Seen]
+SampleLoader = Callable[[], OODSample]
 
 
-def fit_ood_detector(cascade: Cascade, sightings: Sequence[Sighting]) -> OODDetector | None:
+def fit_ood_detector(cascade: Cascade, samples: Sequence[SampleLoader]) -> OODDetector | None:
     """None if the cascade finds too few leaves."""
 
-    def describe(sighting: Sighting) -> list[tuple[np.ndarray, int]]:
-        photo, fold, boxes = sighting()
+    def describe(load: SampleLoader) -> list[tuple[np.ndarray, int]]:
+        photo, fold, boxes = load()
         leaves = [
             leaf for leaf in cascade.forward(photo) if not boxes or _is_among(leaf.bounds, boxes)
         ]
-        return [(leaf.outputs["embedding"], fold) for leaf in leaves[:MOST_LEAVES_A_PHOTO]]
+        return [(leaf.outputs["embedding"], fold) for leaf in leaves[:MAX_LEAVES_PER_PHOTO]]
 
-    work = track(map_in_threads(describe, sightings), "Learning the familiar", len(sightings))
+    work = track(
+        map_in_threads(describe, samples), "Fitting the out-of-distribution check", len(samples)
+    )
     described = [pair for pairs in work for pair in pairs]
     folds = [fold for _, fold in described]
-    if len(set(folds)) < LEAST_FOLDS:
+    if len(set(folds)) < MIN_FOLDS:
         return None
     return OODDetector.fit(np.array([embedding for embedding, _ in described]), folds)
 

@@ -28,7 +28,8 @@ from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.tool.fitting.time_budget import PaceHook, TimingHook
 from mm_leafdisease.tool.fitting.trained_stage import weights_of
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.progress import progress_bar, usable_cores
+from mm_leafdisease.utils.progress import progress_bar
+from mm_leafdisease.utils.threads import usable_cores
 
 Weights = Mapping[str, torch.Tensor]
 CHECKPOINTS = 10  # in a run

@@ -40,17 +40,14 @@ class TrainedStage:
         return weights_of(self.network.model, kernel_type=torch.float16)
 
     def in_torch(self, device: str = "cpu") -> Stage:
-        on_gpu = device.startswith("cuda")
-        if on_gpu and not torch.cuda.is_available():
-            raise InputError(f"There is no {device} on this machine. Use the device cpu.")
         network = self.network.to(device).eval()
 
         def run(batch: Pixels) -> Outputs:
-            with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=on_gpu):
+            with torch.inference_mode():
                 outputs = network(torch.from_numpy(batch).to(device))
             return {name: values.float().cpu().numpy() for name, values in outputs.items()}
 
-        return Stage(self.spec, run, GPU_BATCH if on_gpu else 1)
+        return Stage(self.spec, run, 1 if device == "cpu" else GPU_BATCH)
 
 
 def weights_of(model: torch.nn.Module, kernel_type: torch.dtype = torch.float32) -> bytes:
@@ -74,15 +71,15 @@ def build_network(cfg: Config, name: StageName, weights: Mapping[str, Any]) -> E
     with _SCOPE_LOCK, scope, warnings.catch_warnings(action="ignore"):
         model = revert_sync_batchnorm(MODELS.build(model_cfg))
     model.load_state_dict(weights)
-    return ExportWrapper(model, name).eval()
+    return ExportWrapper(model, name, hidden="hidden leaf" in cfg.get("classes", ())).eval()
 
 
-def load_bundled(bundle: ModelFolder, name: StageName) -> TrainedStage:
+def load_trained_stage(folder: ModelFolder, name: StageName) -> TrainedStage:
     """Rebuild a stage from the shipped config that the manifest names."""
-    manifest, spec = bundle.manifest, bundle.manifest.stages[name]
+    manifest, spec = folder.manifest, folder.manifest.stages[name]
     assert spec.config and spec.weights
     cfg = shipped_config(spec.config, manifest.lesion_classes, manifest.diseases)
-    weights = safetensors.torch.load(bundle.read(spec.weights))
+    weights = safetensors.torch.load(folder.read(spec.weights))
     if not any(key.startswith("auxiliary_head.") for key in weights):
         cfg.model.pop("auxiliary_head", None)
     return TrainedStage(spec, build_network(cfg, name, weights))
@@ -108,7 +105,8 @@ def manifest_of(stages: Mapping[StageName, TrainedStage]) -> Manifest:
 
 
 def torch_cascade(stages: Mapping[StageName, TrainedStage], device: str = "cpu") -> Cascade:
-    return Cascade(manifest_of(stages), {name: s.in_torch(device) for name, s in stages.items()})
+    networks = {name: stage.in_torch(device) for name, stage in stages.items()}
+    return Cascade(manifest_of(stages), networks, name="checkpoints")
 
 
 def _load_checkpoint(name: StageName, config: str | Path, checkpoint: str | Path) -> TrainedStage:

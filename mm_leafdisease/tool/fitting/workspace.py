@@ -11,7 +11,8 @@ from typing import Any
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.progress import console, map_in_threads
+from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.threads import map_in_threads
 
 WORKSPACE = ".fitting"
 

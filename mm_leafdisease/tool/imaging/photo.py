@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 from PIL.ImageCms import ImageCmsTransform
 
 from mm_leafdisease.errors import InputError
@@ -104,8 +104,11 @@ class Photo:
         return np.asarray(pixels, np.uint8)
 
 
-def open_photo(source: str | Path | Pixels) -> Photo:
-    """Open an image file, a LabelMe file with its photo inside, or a BGR array."""
+def open_photo(source: str | Path | Pixels | Image.Image) -> Photo:
+    """Open an image file, a LabelMe file with its photo inside, a BGR array or a PIL image."""
+    if isinstance(source, Image.Image):
+        upright = ImageOps.exif_transpose(source)
+        return Photo(_as_bgr(upright, Path("PIL image"), srgb_transform(source)))
     if not isinstance(source, np.ndarray):
         return Photo(Path(source))
     if source.dtype != np.uint8 or source.ndim != 3 or source.shape[2] != 3 or not source.size:

@@ -27,7 +27,8 @@ from mm_leafdisease.tool.labels.read_set import read_set
 from mm_leafdisease.tool.labels.truth import LEAF_STEP, LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION
-from mm_leafdisease.utils.progress import console, map_in_threads
+from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.threads import map_in_threads
 
 _PREPARED = "a prepared dataset"
 

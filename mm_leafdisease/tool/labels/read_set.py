@@ -20,7 +20,8 @@ from mm_leafdisease.tool.labels.raster.alignment import DrawnPhoto, draw_photo
 from mm_leafdisease.tool.labels.raster.drawing import leaves_of_mask
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueLeaf
 from mm_leafdisease.tool.structures import FIRST_LESION
-from mm_leafdisease.utils.progress import map_in_threads, progress_bar
+from mm_leafdisease.utils.progress import progress_bar
+from mm_leafdisease.utils.threads import map_in_threads
 
 _LAYOUT = (
     "Give one folder that holds both the photos and their labels: LabelMe, COCO, YOLO or "

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.imaging.runs import Runs
-from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE, LEAF, Box, Pixels
-from mm_leafdisease.utils.progress import usable_cores
+from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE, LEAF, Box, Pixels, severity_pct
+from mm_leafdisease.utils.threads import usable_cores
 
 LEAF_STEP = 256
 OPEN_PIXELS = 300_000_000
@@ -121,8 +121,8 @@ class PackedMasks:
     @property
     def severities_pct(self) -> NDArray[np.float64]:
         """Of each outlined leaf; NaN for one that is wholly ignored."""
-        with np.errstate(invalid="ignore"):
-            return 100 * self.lesion_areas[1:].sum(1) / self.areas[1:, LEAF:IGNORE].sum(1)
+        lesion_px, leaf_px = self.lesion_areas[1:].sum(1), self.areas[1:, LEAF:IGNORE].sum(1)
+        return np.array(list(map(severity_pct, lesion_px, leaf_px)), float)
 
     def recoded(self, new_ids: NDArray) -> Self:
         """With each class id looked up in `new_ids`."""

@@ -12,9 +12,9 @@ from mm_leafdisease.tool.imaging.overlay import draw_leaf, lesion_colour
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.own_output import CONTACT_SHEET_COMMENT
-from mm_leafdisease.tool.structures import IGNORE, CellMask, Pixels
+from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE, CellMask, Pixels, severity_pct
 from mm_leafdisease.utils.files import write_whole
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 MOST_PHOTOS = 60
 _COLUMNS = 6
@@ -59,7 +59,7 @@ def _severity_pct(photo: LabelledPhoto) -> float | None:
     areas = PackedMasks.of(photo).areas[1:, :IGNORE]
     if not (photo.has_lesions and areas.any()):
         return None
-    return float(100 * PackedMasks.of(photo).lesion_areas[1:].sum() / areas.sum())
+    return severity_pct(areas[:, FIRST_LESION:].sum(), areas.sum())
 
 
 def _tile(photo: LabelledPhoto, height: int, noted: bool) -> Pixels:

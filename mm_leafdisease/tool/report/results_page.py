@@ -27,7 +27,7 @@ from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, RowV
 from mm_leafdisease.tool.results.settings import Settings
 from mm_leafdisease.tool.results.tables import BOX_COLUMNS
 from mm_leafdisease.tool.structures import HEALTHY_BELOW_PCT, Box, CellMask, Flag, PhotoResult
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 _PICTURE_BYTES = 11_000_000  # a third more on the page
 _LISTED_PHOTOS = 200

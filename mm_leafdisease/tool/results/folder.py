@@ -12,6 +12,7 @@ from mm_leafdisease.tool.results.settings import Settings
 from mm_leafdisease.tool.results.shards import Shard
 from mm_leafdisease.tool.results.tables import write_tables
 from mm_leafdisease.utils.files import PARTIAL_SUFFIX, digest, write_whole
+from mm_leafdisease.utils.output_dir import check_output_dir
 
 NamedPhoto = tuple[str, Path]
 
@@ -32,17 +33,11 @@ class ResultsFolder:
 
     def prepare(self, shard: Shard, *, overwrite: bool) -> list[NamedPhoto]:
         """Make the folder ready, and return the photos of `shard` that are still to measure."""
-        if self._out.exists() and not self._out.is_dir():
-            raise InputError(f"{self._out} is a file. Give --out a folder.")
         # Listed first: another shard may start writing meanwhile, but only after its settings.
         taken = [name for name in self._names_written() if (self._out / name).exists()]
         earlier = self._earlier_settings()
+        check_output_dir(self._out, taken, overwrite=overwrite or earlier is not None)
         entries = self.journal.entries()
-        if earlier is None and taken and not overwrite:
-            raise InputError(
-                f"{self._out} already holds {', '.join(taken)}, not from a run that can resume. "
-                "Choose a new --out, or add --overwrite."
-            )
         conflict = earlier and (self._other_settings(earlier) or self._other_photos(entries))
         if conflict and shard.count > 1:
             # A shard that starts late would wipe the work of the others.

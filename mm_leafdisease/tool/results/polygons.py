@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.labels.raster.shapes import Size, polygons
-from mm_leafdisease.tool.structures import FIRST_LESION, LEAF, CellMask, LeafResult, PhotoResult
+from mm_leafdisease.tool.structures import (
+    FIRST_LESION,
+    LEAF,
+    CellMask,
+    LeafResult,
+    PhotoResult,
+    severity_pct,
+)
 
 Ring = NDArray[np.float64]  # (N, 2): x, y
 Traced = list[tuple[int, Ring]]  # class ids and polygons, the outline first
@@ -59,7 +66,7 @@ def _severities(traced: Sequence[Traced], size: Size) -> NDArray[np.float64]:
         band = owners[top : top + 256]
         leaf_px += np.bincount(band[band > 0], minlength=bins)
         lesion_px += np.bincount(band[diseased[top : top + 256]], minlength=bins)
-    return 100 * lesion_px[1:] / np.where(leaf_px, leaf_px, np.nan)[1:]
+    return np.array(list(map(severity_pct, lesion_px[1:], leaf_px[1:])), float)
 
 
 def _trace(leaf: LeafResult, coarseness: float, gain: float) -> Traced:

@@ -8,7 +8,7 @@ from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, RowV
 from mm_leafdisease.tool.results.settings import Settings
 from mm_leafdisease.tool.severity.lesions import Lesion, find_lesions
 from mm_leafdisease.tool.severity.scales import Scale
-from mm_leafdisease.tool.structures import FIRST_LESION, Flag, LeafResult, PhotoResult
+from mm_leafdisease.tool.structures import FIRST_LESION, Flag, LeafResult, PhotoResult, severity_pct
 from mm_leafdisease.tool.tables.writer import write_csv
 
 FLAG_SEPARATOR = ";"
@@ -92,8 +92,8 @@ def _leaf_row(leaf: LeafResult, settings: Settings) -> RowValues:
     }
     if leaf.leaf_area_px and leaf.lesion_areas_px is not None:
         for name in settings.lesion_classes:
-            row[f"severity_pct_{name}"] = (
-                100 * leaf.lesion_areas_px.get(name, 0) / leaf.leaf_area_px
+            row[f"severity_pct_{name}"] = severity_pct(
+                leaf.lesion_areas_px.get(name, 0), leaf.leaf_area_px
             )
     if settings.grade_bounds and leaf.severity_pct is not None:
         row["grade"] = Scale(tuple(settings.grade_bounds)).grade(leaf.severity_pct)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mm_leafdisease.tool.cascade.order import arrange
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueMasks
 from mm_leafdisease.tool.scoring.matching import MATCH_IOU, Floats, Ranking, box_ious, match, rank
-from mm_leafdisease.tool.scoring.pixels import Counts, confusion_matrix, percent
-from mm_leafdisease.tool.scoring.records import Cascade, LeafRecord, PhotoRecord
+from mm_leafdisease.tool.scoring.pixels import Counts, confusion_matrix
+from mm_leafdisease.tool.scoring.records import LeafRecord, PhotoRecord
 from mm_leafdisease.tool.structures import (
     FIRST_LESION,
     IGNORE,
@@ -19,6 +20,7 @@ from mm_leafdisease.tool.structures import (
     LeafResult,
     PhotoResult,
     Pixels,
+    severity_pct,
 )
 
 MAIN_MATCH_IOU = 0.7  # of the boxes
@@ -222,7 +224,7 @@ def _is_ignored(box_xyxy: Sequence[float], masks: TrueMasks) -> bool:
 
 
 def _severity_pct(ids: Pixels) -> float | None:
-    return percent(int(np.count_nonzero(ids >= FIRST_LESION)), int(np.count_nonzero(ids)))
+    return severity_pct(int(np.count_nonzero(ids >= FIRST_LESION)), int(np.count_nonzero(ids)))
 
 
 def _confusion(

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.diseases import DiseaseNames
 from mm_leafdisease.tool.scoring.compare import main_leaf, record_of
 from mm_leafdisease.tool.scoring.ratings import RatedPhoto, Rating, not_leaf_numbers
-from mm_leafdisease.tool.scoring.records import Cascade, LeafRecord, PhotoRecord
+from mm_leafdisease.tool.scoring.records import LeafRecord, PhotoRecord
 from mm_leafdisease.tool.severity.leaf_choice import ALL, choice_needed
 from mm_leafdisease.tool.structures import LeafResult, PhotoResult
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
 
 def rated_leaves(

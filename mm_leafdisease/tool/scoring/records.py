@@ -1,27 +1,12 @@
 """What is kept of each photo once a model's answer has been set against the truth."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
-from numpy.typing import ArrayLike
-
-from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.scoring.matching import Ranking
 from mm_leafdisease.tool.scoring.pixels import Counts
-from mm_leafdisease.tool.structures import Flag, PhotoResult
-
-
-class Cascade(Protocol):
-    """The part of `CascadeInferencer` that scoring uses."""
-
-    @property
-    def stages(self) -> Collection[str]: ...
-    @property
-    def diseases(self) -> Collection[str]: ...
-    def detect(self, photo: Photo, /) -> tuple[ArrayLike, ArrayLike]: ...
-    def __call__(self, photo: Photo, /) -> PhotoResult: ...
+from mm_leafdisease.tool.structures import Flag
 
 
 @dataclass(frozen=True, kw_only=True)

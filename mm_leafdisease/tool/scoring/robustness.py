@@ -9,14 +9,16 @@ import numpy as np
 from numpy.random import Generator
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
 from mm_leafdisease.tool.scoring.compare import compare
 from mm_leafdisease.tool.scoring.conditions import CONDITIONS, Array, Condition
-from mm_leafdisease.tool.scoring.records import Cascade, PhotoRecord
+from mm_leafdisease.tool.scoring.records import PhotoRecord
 from mm_leafdisease.tool.scoring.scoring import Metrics, score
 from mm_leafdisease.tool.structures import Pixels
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
 UNCHANGED = "unchanged"
 SCORES = (

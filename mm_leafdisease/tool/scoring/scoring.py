@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.scoring.compare import compare
@@ -20,11 +21,12 @@ from mm_leafdisease.tool.scoring.pixels import (
     percent,
     pixel_scores,
 )
-from mm_leafdisease.tool.scoring.records import Cascade, LeafRecord, PhotoRecord
+from mm_leafdisease.tool.scoring.records import LeafRecord, PhotoRecord
 from mm_leafdisease.tool.severity.agreement import agreement
 from mm_leafdisease.tool.severity.scales import Scale
 from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY, HEALTHY_BELOW_PCT, LEAF, Flag
-from mm_leafdisease.utils.progress import map_in_threads, track
+from mm_leafdisease.utils.progress import track
+from mm_leafdisease.utils.threads import map_in_threads
 
 Metrics = dict[str, Any]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo, turned
 from mm_leafdisease.tool.labels.truth import LabelledPhoto
 from mm_leafdisease.tool.structures import Pixels
-from mm_leafdisease.utils.progress import map_in_threads
+from mm_leafdisease.utils.threads import map_in_threads
 
 THUMBNAIL_SIDE = 64
 _COARSE_SIDE = 16

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction
-from mm_leafdisease.tool.cascade.stage import log_odds, sigmoid
-from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY, HEALTHY_BELOW_PCT
+from mm_leafdisease.tool.cascade.stage import binary_logits, sigmoid
+from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY, HEALTHY_BELOW_PCT, severity_pct
 
-SURE = 0.8  # a classifier this sure of a disease that left no lesions is worth a flag
+CONFIDENT = 0.8  # a classifier this sure of a disease that left no lesions is worth a flag
 
 
 class Diagnosis(NamedTuple):
@@ -31,14 +31,19 @@ def diagnose(
     named = None
     if "diseases" in leaf.outputs:
         logits = leaf.outputs["diseases"]
-        chances = np.exp(logits - np.logaddexp.reduce(logits))
-        named = Diagnosis(diseases[chances.argmax()], float(chances.max()))
+        probs = np.exp(logits - np.logaddexp.reduce(logits))
+        named = Diagnosis(diseases[probs.argmax()], float(probs.max()))
     if lesion_areas_px is None or not (named or diseases or len(lesion_areas_px) > 1):
         return named or Diagnosis()
     lesion_area = sum(lesion_areas_px.values())
-    diseased = _chance_of_disease(leaf)
-    if 100 * lesion_area < HEALTHY_BELOW_PCT * leaf_area_px:
-        if own_classifier and named and named.disease != HEALTHY and (named.confidence or 0) > SURE:
+    diseased = _disease_prob(leaf)
+    if (severity_pct(lesion_area, leaf_area_px) or 0) < HEALTHY_BELOW_PCT:
+        if (
+            own_classifier
+            and named
+            and named.disease != HEALTHY
+            and (named.confidence or 0) > CONFIDENT
+        ):
             return named._replace(conflict=True)
         return Diagnosis(HEALTHY, max(1 - diseased, 0.5))
     if named:
@@ -51,25 +56,25 @@ def diagnose(
     return Diagnosis(largest, max(diseased, 0.5) * lesion_areas_px[largest] / lesion_area)
 
 
-def doubt(leaf: LeafPrediction) -> float | None:
+def uncertainty(leaf: LeafPrediction) -> float | None:
     """The share of the possible lesion area on which the network is undecided."""
     if leaf.logits is None:
         return None
-    odds = _lesion_odds(leaf)
-    floor = odds.size * HEALTHY_BELOW_PCT / 100
-    return np.count_nonzero(np.abs(odds) < 1) / (np.count_nonzero(odds > -1) + floor + 1)
+    logits = _lesion_logits(leaf)
+    floor = logits.size * HEALTHY_BELOW_PCT / 100
+    return np.count_nonzero(np.abs(logits) < 1) / (np.count_nonzero(logits > -1) + floor + 1)
 
 
-def _chance_of_disease(leaf: LeafPrediction) -> float:
+def _disease_prob(leaf: LeafPrediction) -> float:
     """How sure the network is of the pixel that would tip the leaf over into diseased."""
-    odds = _lesion_odds(leaf)
-    if not odds.size:
+    logits = _lesion_logits(leaf)
+    if not logits.size:
         return 0.5
-    rank = odds.size - 1 - int(odds.size * HEALTHY_BELOW_PCT / 100)
-    return sigmoid(np.partition(odds, rank)[rank])
+    rank = logits.size - 1 - int(logits.size * HEALTHY_BELOW_PCT / 100)
+    return sigmoid(np.partition(logits, rank)[rank])
 
 
-def _lesion_odds(leaf: LeafPrediction) -> np.ndarray:
+def _lesion_logits(leaf: LeafPrediction) -> np.ndarray:
     assert leaf.logits is not None
-    odds = log_odds(leaf.logits, FIRST_LESION)
-    return odds[cv2.resize(leaf.inside, odds.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0]
+    logits = binary_logits(leaf.logits, FIRST_LESION)
+    return logits[cv2.resize(leaf.inside, logits.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0]
