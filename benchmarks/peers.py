@@ -8,23 +8,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import mm_leafdisease  # isort: skip  (first, as it turns usage reports off)
+import mm_leafdisease  # isort: skip  (first, as it turns ONNX Runtime's usage reports off)
+
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
 
 import cv2
 import numpy as np
-import onnxruntime
 import openvino
 import segmentation_models_pytorch as smp
 import torch
 from mmengine.registry import init_default_scope
 
-from mm_leafdisease.tool.cascade.pipeline import Cascade
-from mm_leafdisease.tool.cascade.stage import Stage
 from mm_leafdisease.tool.fitting.stage_config import shipped_config
 from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.crops import box_view
 from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.model_folder import StageSpec, open_model_folder
+from mm_leafdisease.tool.model_folder import open_model_folder
 from mm_leafdisease.utils.threads import usable_cores
 
 Peer = Callable[[Path], Any]
@@ -62,22 +61,6 @@ def unet_in_openvino(*, alone: bool) -> Peer:
         return _severity(local.request.infer(_unet_input(decode(path, flags)))[0])
 
     return run
-
-
-def in_onnx_runtime(model: Path) -> Peer:
-    """Our own cascade and ONNX files, on the other engine."""
-    bundle, options = open_model_folder(model), onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-
-    def stage(spec: StageSpec) -> Stage:
-        session = onnxruntime.InferenceSession(bundle.read(spec.onnx), options)
-        names = [output.name for output in session.get_outputs()]
-        return Stage(
-            spec, lambda x: dict(zip(names, session.run(None, {"images": x}), strict=True))
-        )
-
-    stages = {name: stage(spec) for name, spec in bundle.manifest.stages.items()}
-    return mm_leafdisease.CascadeInferencer(Cascade(bundle.manifest, stages))
 
 
 def through_mm(model: Path) -> Peer:

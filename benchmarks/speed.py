@@ -80,7 +80,6 @@ def time_plain(data: Path, model: Path, scratch: Path) -> None:
         "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
         "`CascadeInferencer`, one thread": (looped(CascadeInferencer(model)), photos[:100]),
         "`CascadeInferencer`, a thread a core": (threaded(CascadeInferencer(model)), photos[:100]),
-        "Our cascade on ONNX Runtime": (threaded(peers.in_onnx_runtime(model)), photos[:100]),
         "U-Net in a torch loop": (looped(peers.unet_in_torch()), photos[:30]),
         "U-Net on OpenVINO, in a loop": (looped(peers.unet_in_openvino(alone=True)), photos[:60]),
         "U-Net on OpenVINO, a thread a core": (

@@ -14,8 +14,7 @@ from mmengine import registry
 import mm_leafdisease
 
 REPO = Path(__file__).parents[2]
-SWITCHES = ["HF_HUB_DISABLE_TELEMETRY", "NNCF_CI", "OPENVINO_TELEMETRY_OPTOUT"]
-SWITCHES += ["ORT_DISABLE_TELEMETRY"]
+SWITCHES = ["HF_HUB_DISABLE_TELEMETRY", "ORT_DISABLE_TELEMETRY"]
 FOUND = """
 from mmengine.registry import MODELS, PARAM_SCHEDULERS
 for name in ("MRANeck", "CBAMASPPHead", "AxialDeepLabHead", "AdaptiveSinLoss"):
@@ -50,7 +49,7 @@ def test_importing_the_package_loads_nothing_heavy_and_turns_usage_reports_off()
     fresh(
         "import mm_leafdisease, os, sys\n"
         "assert not {'torch', 'mmengine', 'numpy'} & sys.modules.keys()\n"
-        f"assert [os.environ[name] for name in {SWITCHES}] == ['1'] * 4"
+        f"assert [os.environ[name] for name in {SWITCHES}] == ['1'] * 2"
     )
 
 
