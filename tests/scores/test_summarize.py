@@ -1,6 +1,9 @@
 import csv
 import re
+from base64 import b64decode
 from datetime import date, datetime
+from html import unescape
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -11,7 +14,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.tables.reader import TableRow
 from mm_leafdisease.tool.tables.writer import write_csv
-from mm_leafdisease.tool.trial.dates import read_when
+from mm_leafdisease.tool.trial.dates import read_dates
 
 HEADER = "photo,plot,date"
 
@@ -102,7 +105,9 @@ def test_plots_are_the_replicates_and_blocks_are_respected(trial):
     assert trial.values("anova", "treatment_df residual_df f", measure="audpc") == approx(
         [2, 6, 105.04938]
     )
-    assert "(-13.7 to -4.8), percent control 23.4" in output
+    assert re.search(
+        "low: less disease than Control: 30.. on 4 plots against 39.5 on 4, 23.4%", output
+    )
     page = (trial.out / "summary.html").read_text()
     assert "fixed effects of treatment and block" in page and "F(2, 6) = 105.05" in page
 
@@ -127,7 +132,94 @@ def test_losses_are_counted_and_never_zero(trial):
     assert trial.values("plots", "severity_pct incidence_pct lost_pct") == [10, 100, 20]
     counts = "photos missing_photos error_photos no_leaf_photos left_out_leaves small_leaves"
     assert trial.values("left_out", counts, treatment="T", date="7") == [25, 1, 1, 1, 2, 1]
+    assert "T: 20 of 22 leaves used; 2 left out (1 small, 1 with no severity); 3 of 25" in output
+    assert trial.values("excluded", "severity_pct", photo="p/u.jpg", reason="small") == [0]
     assert "gone.jpg" in output and "stray.jpg" in output
+
+
+def two_treatments(trial, untreated, copper, *options, plots=4):
+    """Each plot holds the given leaves, each 1 point higher in every other plot."""
+    photos, lines = {}, [f"{HEADER},treatment"]
+    for name, leaves, count in ("untreated", untreated, 4), ("copper", copper, plots):
+        for plot in range(count):
+            photos[f"{name}{plot}.jpg"] = [(pct + plot % 2, flags) for pct, flags in leaves]
+            lines.append(f"{name}{plot}.jpg,{name}{plot},7,{name}")
+    trial.measure(photos)
+    output = trial.run(lines, "--leaves", "all", "--control", "untreated", "--overwrite", *options)
+    page = unescape(re.sub("<.*?>", "", (trial.out / "summary.html").read_text(encoding="utf-8")))
+    assert all(line.strip() in page for line in output.splitlines() if line.startswith("  "))
+    return output
+
+
+COPPER = {"treatment": "copper", "measure": "severity_pct"}
+
+
+@pytest.mark.parametrize("sick", [1, 2])  # with 2 of 5 lost, no untreated plot has a value
+def test_an_effect_that_depends_on_the_leaves_left_out_has_no_single_figure(trial, sick):
+    untreated = [(9.5, "")] * (5 - sick) + [(9.5 + 50 / sick, "unfamiliar")] * sick
+    output = two_treatments(trial, untreated, [(9.5, "")] * 5)
+    effect = "percent_control difference p"
+    assert trial.values("treatments", f"mean {effect}", **COPPER) == [10, None, None, None]
+    assert trial.values("treatments", "mean", **COPPER | {"treatment": "untreated"}) == [None]
+    assert trial.values("anova", "p", measure="severity_pct") == [None]
+    ways = [row["percent_control"] for row in trial.table("sensitivity", **COPPER)]
+    assert [way and abs(float(way)) for way in ways] == [0 if sick == 1 else "", 50]
+    assert "copper: no single figure" in output and "50.0% control" in output
+    assert ("untreated: 16 of 20" if sick == 1 else "8 unfamiliar") in output
+
+    two_treatments(trial, untreated, [(9.5, "")] * 5, "--keep", "unfamiliar")
+    assert trial.values("treatments", "percent_control", **COPPER) == [50]
+
+
+def test_leaving_out_an_ordinary_leaf_keeps_the_figure(trial):
+    output = two_treatments(trial, [(19.5, "")] * 4 + [(23, "blurred")], [(9.5, "")] * 5)
+    assert trial.values("treatments", "percent_control", **COPPER) == [50]
+    assert "no single figure" not in output
+
+
+def test_a_small_shift_that_changes_the_conclusion_has_no_single_figure(trial):
+    output = two_treatments(trial, [(30, "")] * 4 + [(38, "small")], [(30, "")] * 5)
+    assert "Trusted leaves only: not shown" in output and "leaf: less disease" in output
+
+
+@pytest.mark.parametrize("keep", ["", "all"])
+def test_greyscale_leaves_never_count(trial, keep):
+    copper = [(9.5, "")] * 4 + [(0, "cut_off;greyscale")]
+    output = two_treatments(trial, [(19.5, "")], copper, "--keep", keep)
+    assert trial.values("treatments", "mean percent_control", **COPPER) == [10, 50]
+    assert "16 of 20 leaves used; 4 left out (4 greyscale)" in output
+
+
+def test_one_plot_shows_nothing(trial):
+    output = two_treatments(trial, [(40, "")], [(2, "")], plots=1)
+    assert "copper: nothing is shown" in output and "% control" not in output
+    assert "One plot: error unknown" in (trial.out / "means.svg").read_text(encoding="utf-8")
+    page = (trial.out / "summary.html").read_text(encoding="utf-8")
+    download = re.search(r'download="treatments.csv" href="data:text/csv;base64,(.*?)"', page)
+    assert b64decode(download[1]) == (trial.out / "treatments.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "means"),
+    [
+        (["--treatment", "cultivar", "--block", "rep"], {"A": 2, "B": 15}),
+        (["--control", "a"], {"A": 2, "B": 15}),
+        (["--treatment", "none"], {"": 8.5}),
+        (
+            ["--treatment", "Cultivar", "--treatment", "rep"],
+            {"A / I": 1, "A / II": 3, "B / I": 10, "B / II": 20},
+        ),
+    ],
+)
+def test_a_treatment_column_of_another_name_is_asked_for(trial, options, means):
+    trial.measure({"1.jpg": [1], "2.jpg": [3], "3.jpg": [10], "4.jpg": [20]})
+    rows = "1,1,7,A,I,", "2,2,7,A,II,wet", "3,3,7,B,I,", "4,4,7,B,II,"
+    refusal = trial.run([f"{HEADER},Cultivar,rep,notes", *rows], status=2)
+    assert "Add --treatment cultivar or --treatment rep, or" in refusal
+    output = trial.run(None, *options)
+    found = trial.table("treatments", measure="severity_pct")
+    assert {row["treatment"]: float(row["mean"]) for row in found} == means
+    assert ("also differ in rep" in output) == (len(options) == 2)
 
 
 def test_photos_of_several_leaves_need_a_choice(trial):
@@ -182,6 +274,10 @@ def test_a_spreadsheet_with_short_names(trial):
     trial.run(None)
     assert trial.values("audpc", "audpc", plot="101") == [60]
 
+    book.active["C4"] = "17/04/2026"
+    book.save(trial.design)
+    assert "may have swapped" in trial.run(None, "--overwrite", status=2)
+
 
 def test_names_stay_text(trial):
     trial.measure({"=1.jpg": [1], "2.jpg": [2]})
@@ -191,8 +287,46 @@ def test_names_stay_text(trial):
     assert r"&lt;b&gt;$\x$ 水" in (trial.out / "progress.svg").read_text(encoding="utf-8")
 
 
+def dates(*texts, order=None):
+    rows = [TableRow({"date": t}, ["date"], Path("d.csv"), n) for n, t in enumerate(texts, 2)]
+    return list(read_dates(rows, order).values())
+
+
 def when(text, order=None):
-    return read_when(TableRow({"date": text}, ["date"], "design.csv", 2), order)
+    return dates(text, order=order)[0]
+
+
+def test_one_date_settles_the_order_of_its_column():
+    expected = [date(2026, 4, 3), date(2026, 4, 17), date(2026, 5, 1)]
+    assert dates("03/04/2026", "17/04/2026", "2026-05-01") == expected
+    assert dates("4/3/2026", "4/17/2026", "1 May 2026") == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        ("0403 0417 0501", "0403, 0417, 0501 could be days and months"),
+        ("403 417 501", "403, 417, 501 could be days and months"),
+        ("304 1704 105", "could be days and months"),
+        ("1220 110", "could be days and months"),
+        ("40326 41726", "1400 days after"),
+        ("2026-04-03 2027-04-17 2026-05-01", "line 3: 2027-04-17 is 351 days after 2026-05-01"),
+        ("2025-04-03 2026-04-17", "379 days after 2025-04-03 on line 2"),
+        ("03/04/2026 01/05/2026", "is ambiguous"),
+        ("03/04/2026 17/04/2026 04/28/2026", "03/04/2026 is ambiguous"),
+    ],
+)
+def test_a_column_of_doubtful_dates_is_refused(texts, message):
+    with pytest.raises(InputError, match=message):
+        dates(*texts.split())
+
+
+@pytest.mark.parametrize(
+    ("texts", "order"),
+    [("98 105 112", None), ("105 112 119", None), ("196 210", None), ("120 205 610", "days")],
+)
+def test_large_numbers_of_days(texts, order):
+    assert dates(*texts.split(), order=order) == list(map(int, texts.split()))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Results and a trial design in, the trial's tables and report out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mm_leafdisease.errors import InputError
@@ -26,6 +26,8 @@ def summarize(
     design: str | Path,
     out: str | Path,
     control: str | None = None,
+    treatment: str | Sequence[str] = (),
+    block: str | None = None,
     leaves: str | None = None,
     keep: str | Iterable[str] = (),
     threshold: float = HEALTHY_BELOW_PCT,
@@ -35,6 +37,7 @@ def summarize(
 ) -> TrialSummary:
     """Join the folder that `predict` wrote to the table `design`, write `out`, and return it all.
 
+    `treatment` and `block` name the design's columns for those, if they are called otherwise.
     A leaf with severity of `threshold` percent or more is diseased.
     """
     out, design = Path(out), Path(design)
@@ -47,7 +50,14 @@ def summarize(
     check_output_dir(out, names, inputs=[design], overwrite=overwrite)
 
     measured = read_results(Path(results))
-    trial = read_design(design, list(measured), date_order=date_order)
+    trial = read_design(
+        design,
+        list(measured),
+        treatment=[treatment] if isinstance(treatment, str) else treatment,
+        block=block,
+        control=control,
+        date_order=date_order,
+    )
     control = None if control is None else trial.treatment_named(control)
     summary = summarize_trial(trial, measured, rules, control)
 
@@ -56,5 +66,5 @@ def summarize(
         write_csv(out / f"{table}.csv", columns, getattr(summary, table))
     for name, plot in plots.items():
         write_whole(out / name, plot)
-    write_trial_page(out / PAGE, summary, list(plots.values()))
+    write_trial_page(out / PAGE, summary, tables=[out / f"{t}.csv" for t in COLUMNS], plots=plots)
     return summary

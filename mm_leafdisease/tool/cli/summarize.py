@@ -1,6 +1,5 @@
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,13 +16,23 @@ def summarize(
     control: Annotated[
         str | None, typer.Option(help="The treatment that the others are compared with.")
     ] = None,
+    treatment: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="The design's column of treatments, such as cultivar. "
+            "Repeat it to cross factors. none: one mean of all plots."
+        ),
+    ] = None,
+    block: Annotated[
+        str | None, typer.Option(help="The design's column of blocks, such as rep.")
+    ] = None,
     leaves: Annotated[
         str | None, typer.Option(help="main or all: which leaves count, in photos of several.")
     ] = None,
     keep: Annotated[
         str,
         typer.Option(
-            help="Flagged leaves to use anyway: any of unfamiliar,hidden,small,blurred. "
+            help="Flagged leaves to use anyway: flags such as unfamiliar,small. "
             "partial gives values to plots that lost over a fifth of their leaves. all: every one."
         ),
     ] = "",
@@ -37,19 +46,26 @@ def summarize(
         ),
     ] = "horsfall-barratt",
     date_order: Annotated[
-        str | None, typer.Option(help="dmy, mdy or ymd: how to read a date like 03/04/2026.")
+        str | None,
+        typer.Option(
+            help="dmy, mdy or ymd: how to read a date like 03/04/2026. "
+            "days: the dates are numbers of days, whatever they look like."
+        ),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Turn measured leaves into a trial's plot values, AUDPC and treatment comparisons."""
     from mm_leafdisease.tool.apis.summarize import PAGE, summarize
-    from mm_leafdisease.tool.trial.summary import measure_title, of_measure
+    from mm_leafdisease.tool.trial.findings import advice, findings, losses
+    from mm_leafdisease.tool.trial.summary import measure_title
 
     summary = summarize(
         results,
         design=design,
         out=out,
         control=control,
+        treatment=treatment or (),
+        block=block,
         leaves=leaves,
         keep=keep,
         threshold=threshold,
@@ -57,22 +73,14 @@ def summarize(
         date_order=date_order,
         overwrite=overwrite,
     )
-    typer.echo(f"{measure_title(*summary.main_measure)}, with 95% intervals:")
-    for row in of_measure(summary.treatments, *summary.main_measure):
-        parts = [f"{_interval(row, 'mean')} over {row['plots']} plots"]
-        if row["adjusted_mean"] is not None and abs(row["adjusted_mean"] - row["mean"]) >= 0.05:
-            parts.append(f"{row['adjusted_mean']:.1f} adjusted for blocks")
-        for key in "difference", "percent_control":
-            if row[key] is not None:
-                parts.append(f"{key.replace('_', ' ')} {_interval(row, key)}")
-        typer.echo(f"  {row['treatment'] or 'All plots'}: {', '.join(parts)}")
+    typer.echo(f"{measure_title(*summary.main_measure)}:")
+    for name, result in findings(summary):
+        typer.echo(f"  {name}: {result}")
+    if next_step := advice(summary):
+        typer.echo(next_step)
+    typer.echo("Leaves used:")
+    for name, counts in losses(summary):
+        typer.echo(f"  {name}: {counts}")
     for warning in summary.warnings:
         typer.echo(f"Warning: {warning}", err=True)
     typer.echo(f"Summary: {out / PAGE}")
-
-
-def _interval(row: Mapping[str, Any], key: str) -> str:
-    if row[key] is None:
-        return "no value"
-    low, high = row[f"{key}_low"], row[f"{key}_high"]
-    return f"{row[key]:z.1f}" + ("" if low is None else f" ({low:z.1f} to {high:z.1f})")

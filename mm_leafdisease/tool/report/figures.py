@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which hold in any colour vision.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 GREY = "#6b7471"
+WIDTH_IN = 5.2  # its text can still be read on a phone, and two fit side by side on a laptop
 SVG = "image/svg+xml"
 
 _STYLE: dict[Any, Any] = {

@@ -14,6 +14,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.tables.names import folded, name_key
 
 _Lines = list[tuple[int, list[str]]]  # the line number and cells of each row
+_WORKBOOKS = (".xlsx", ".xlsm")
 _NOT_KNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "unknown"}
 _END = "\uffff"  # put after the last line, where only an open quote can draw it into a cell
 # What an Excel number format holds beside its codes: text, padding, colours and locales.
@@ -27,6 +28,7 @@ class TableRow(dict[str, str]):
         super().__init__({name: cells.get(name_key(name), "") for name in names})
         self.cells = cells  # of every column, asked for or not, by its `name_key`
         self.line = line
+        self.in_workbook = path.suffix.lower() in _WORKBOOKS
         self.where = f"{path}, line {line}"
 
     def text(self, column: str) -> str | None:
@@ -67,7 +69,7 @@ def read_table(
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
-    readings = list(_sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splits(path))
+    readings = list(_sheets(path) if path.suffix.lower() in _WORKBOOKS else _splits(path))
     wanted = {name_key(name) for name in required}
     tables = [table for lines in readings if (table := _from_header(lines, wanted))]
     if not tables:
@@ -79,7 +81,7 @@ def read_table(
             f"{path}: no row names the columns {', '.join(required)} "
             f"(found: {', '.join(nearest)[:200] or 'nothing'}). {cure}"
         )
-    if len(tables) > 1 and path.suffix.lower().startswith(".xls"):
+    if len(tables) > 1 and path.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{path}: {len(tables)} sheets hold such a table. Put it all on one.")
     (_, header), *body = max(tables, key=lambda table: len(table[0][1]))
     keys = [name_key(cell) for cell in header]

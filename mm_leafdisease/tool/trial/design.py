@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.tables.names import folded
+from mm_leafdisease.tool.tables.names import folded, name_key
 from mm_leafdisease.tool.tables.photo_names import PhotoNames, tidy_path
 from mm_leafdisease.tool.tables.reader import TableRow, read_table
-from mm_leafdisease.tool.trial.dates import ORDERS, When, read_when
-
-_NAMES = "plot", "treatment", "block"
+from mm_leafdisease.tool.trial.dates import When, read_dates
+from mm_leafdisease.tool.trial.factors import (
+    NO_TREATMENT,
+    plot_factors,
+    treatment_column,
+    unused_factors,
+)
 
 
 @dataclass(frozen=True)
@@ -43,29 +46,50 @@ class Design:
         return alike[0]
 
 
-def read_design(path: Path, measured: Sequence[str], *, date_order: str | None = None) -> Design:
-    """Read the table, and find its photos among the names `measured`."""
-    if date_order not in (None, *ORDERS):
-        raise InputError(f"--date-order {date_order} is not understood. Give {', '.join(ORDERS)}.")
-    rows = read_table(path, required=("photo", "plot", "date"), optional=("treatment", "block"))
+def read_design(
+    path: Path,
+    measured: Sequence[str],
+    *,
+    treatment: Sequence[str] = (),
+    block: str | None = None,
+    control: str | None = None,
+    date_order: str | None = None,
+) -> Design:
+    """Read the table, and find its photos among the names `measured`.
+
+    `treatment` and `block` name the columns that hold those, if they are called otherwise.
+    """
+    columns = [name for name in treatment if name != NO_TREATMENT]
+    required = "photo", "plot", "date", *columns, *filter(None, [block])
+    rows = read_table(path, required, optional=("treatment", "block"))
     if not rows:
         raise InputError(f"{path}: there are no rows under the header. Add one for each photo.")
     by_plot: dict[str, list[TableRow]] = defaultdict(list)
     for row in rows:
-        row.update({column: normalize("NFC", row[column]) for column in _NAMES})
         for column in "photo", "plot", "date":
             if not row.text(column):
                 raise InputError(f"{row.where}: {column} is empty. Fill it in, or remove the row.")
-        by_plot[row["plot"]].append(row)
-    in_use = [column for column in ("treatment", "block") if any(row[column] for row in rows)]
+        by_plot[normalize("NFC", row["plot"])].append(row)
+    if not treatment and any(row["treatment"] for row in rows):
+        columns = ["treatment"]
+    if not block and "block" not in map(name_key, columns) and any(row["block"] for row in rows):
+        block = "block"
+    factors = plot_factors(by_plot, used=[*required, *columns, block or ""])
+    if factors and not columns and not treatment:
+        columns = [treatment_column(path, factors, control)]
     plots = [
-        Plot(name, _only(own, "treatment", in_use), _only(own, "block", in_use))
+        Plot(name, " / ".join(_only(own, c) for c in columns), _only(own, block) if block else "")
         for name, own in by_plot.items()
     ]
-    dates = _dates(rows, date_order)
+    dates = read_dates(rows, date_order)
     photos = _photos(rows, dates, PhotoNames(measured))
 
-    warnings = list(_spelling_warnings(rows))
+    warnings = list(_spelling_warnings(plots))
+    for column in unused_factors(factors, [p.treatment for p in plots], [p.block for p in plots]):
+        warnings.append(
+            f"The plots also differ in {column}, and each mean pools over it. To allow for it, "
+            "name it with --block, or give --treatment once for each factor."
+        )
     listed = {name for names in photos.values() for name in names}
     if listed.isdisjoint(measured):
         raise InputError(
@@ -84,35 +108,21 @@ def some(names: Sequence[str], shown: int = 5) -> str:
     return ", ".join(names[:shown]) + rest
 
 
-def _only(rows: Sequence[TableRow], column: str, in_use: Sequence[str]) -> str:
+def _only(rows: Sequence[TableRow], column: str) -> str:
     """The one treatment or block of a plot, which any of its rows may give."""
-    if column not in in_use:
-        return ""
-    filled = [row for row in rows if row[column]]
+    filled = [
+        (row, normalize("NFC", text)) for row in rows if (text := row.cells[name_key(column)])
+    ]
     if not filled:
         raise InputError(f"{rows[0].where}: plot {rows[0]['plot']} has no {column}. Fill it in.")
-    first = filled[0]
-    for row in filled:
-        if row[column] != first[column]:
+    first, value = filled[0]
+    for row, other in filled:
+        if other != value:
             raise InputError(
-                f"{row.where}: plot {row['plot']} is under two {column}s, {row[column]} here and "
-                f"{first[column]} on line {first.line}. Correct one, or rename one of the plots."
+                f"{row.where}: plot {row['plot']} is under two {column}s, {other} here and "
+                f"{value} on line {first.line}. Correct one, or rename one of the plots."
             )
-    return first[column]
-
-
-def _dates(rows: Sequence[TableRow], order: str | None) -> dict[str, When]:
-    """Each date by its text."""
-    dates: dict[str, When] = {}
-    for row in rows:
-        if row["date"] not in dates:
-            dates[row["date"]] = when = read_when(row, order)
-            if isinstance(when, date) != isinstance(dates[rows[0]["date"]], date):
-                raise InputError(
-                    f"{row.where}: {row['date']} and {rows[0]['date']} on line {rows[0].line} mix "
-                    "numbers of days with calendar dates. Use one kind throughout."
-                )
-    return dates
+    return value
 
 
 def _photos(
@@ -121,12 +131,12 @@ def _photos(
     photos: dict[tuple[str, When], list[str]] = defaultdict(list)
     claims: dict[str, TableRow] = {}
     for row in rows:
-        visit = row["plot"], dates[row["date"]]
+        visit = normalize("NFC", row["plot"]), dates[row["date"]]
         for name in names.find(row) or [tidy_path(row["photo"])]:
             first = claims.setdefault(name, row)
             if first is row:
                 photos[visit].append(name)
-            elif visit != (first["plot"], dates[first["date"]]):
+            elif visit != (normalize("NFC", first["plot"]), dates[first["date"]]):
                 raise InputError(
                     f"{row.where}: {name} is given to plot {row['plot']} on {row['date']}, but on "
                     f"line {first.line} to plot {first['plot']} on {first['date']}. Correct one."
@@ -134,10 +144,10 @@ def _photos(
     return dict(photos)
 
 
-def _spelling_warnings(rows: Sequence[TableRow]) -> Iterable[str]:
+def _spelling_warnings(plots: Sequence[Plot]) -> Iterable[str]:
     """Not refused: aa and AA can be two genotypes."""
-    for column in _NAMES:
+    for index, column in enumerate(("plot", "treatment", "block")):
         spellings: dict[str, str] = {}
-        for name in dict.fromkeys(row[column] for row in rows):
+        for name in dict.fromkeys(astuple(plot)[index] for plot in plots):
             if (first := spellings.setdefault(folded(name), name)) != name:
                 yield f"'{first}' and '{name}' count as two {column}s. If they are one, respell it."

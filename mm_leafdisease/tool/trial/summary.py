@@ -1,15 +1,14 @@
 """All the tables of a trial."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mm_leafdisease.tool.trial.dates import When
 from mm_leafdisease.tool.trial.design import Design, some
 from mm_leafdisease.tool.trial.measured import MeasuredPhoto
 from mm_leafdisease.tool.trial.plots import (
     COUNTS,
-    LOST_PHOTOS,
+    KEEPABLE,
     MEASURES,
     PARTIAL,
     Record,
@@ -18,7 +17,8 @@ from mm_leafdisease.tool.trial.plots import (
     left_out_rows,
     plot_rows,
 )
-from mm_leafdisease.tool.trial.treatments import analyse
+from mm_leafdisease.tool.trial.sensitivity import EVERY, TRUSTED, reconcile
+from mm_leafdisease.tool.trial.treatments import COMPARISON, MEANS, analyse
 
 # By table: the name of its CSV file, and of its field of TrialSummary.
 COLUMNS = {
@@ -30,12 +30,13 @@ COLUMNS = {
         *("plot", "audpc", "audps", "relative_audpc", "relative_audps"),
         *("treatment", "block", "dates", "note"),
     ),
-    "treatments": (
-        *("treatment", "measure", "date", "plots", "mean", "mean_low", "mean_high", "sd", "se"),
-        *("adjusted_mean", "difference", "difference_low", "difference_high", "p", "p_holm"),
-        *("percent_control", "percent_control_low", "percent_control_high"),
+    "treatments": ("treatment", "measure", "date", "plots", *MEANS, *COMPARISON, "note"),
+    "sensitivity": ("treatment", "measure", "date", "leaves_used", "plots", *MEANS, *COMPARISON),
+    "anova": (
+        *("measure", "date", "plots", "treatment_df", "residual_df", "residual_sd"),
+        *("f", "p", "note"),
     ),
-    "anova": ("measure", "date", "plots", "treatment_df", "residual_df", "residual_sd", "f", "p"),
+    "excluded": ("treatment", "plot", "date", "photo", "leaf", "severity_pct", "reason"),
     "left_out": ("treatment", "date", "plots", "plots_without_value", "leaves", *COUNTS),
 }
 
@@ -47,21 +48,29 @@ class TrialSummary:
     plots: list[Record]
     audpc: list[Record]
     treatments: list[Record]
+    sensitivity: list[Record]
     anova: list[Record]
+    excluded: list[Record]
     left_out: list[Record]
     warnings: list[str]
     design: Design
     rules: Rules
     control: str | None
     models: list[str]
+    main_measure: tuple[str, When | None]  # what sums the trial up, and its date
 
     @property
-    def main_measure(self) -> tuple[str, When | None]:
-        """What sums the trial up: AUDPC if any plot has one, or else the last known severity."""
-        if any(row["audpc"] is not None for row in self.audpc):
-            return "audpc", None
-        known = [row["date"] for row in self.plots if row["severity_pct"] is not None]
-        return "severity_pct", max(known or self.design.dates)
+    def main_values(self) -> list[Record]:
+        """The row of each plot that holds the main measure."""
+        return _units(self.plots, self.audpc, self.main_measure[1])
+
+    def ways(self, measure: str, when: When | None) -> dict[str, dict[str, Record]]:
+        """The rows of `sensitivity` for one measure, by the leaves used and by treatment."""
+        rows = of_measure(self.sensitivity, measure, when)
+        return {
+            way: {row["treatment"]: row for row in rows if row["leaves_used"] == way}
+            for way in (TRUSTED, EVERY)
+        }
 
 
 def of_measure(table: Sequence[Record], measure: str, when: When | None) -> list[Record]:
@@ -83,18 +92,23 @@ def measure_title(measure: str, when: When | None) -> str:
 def summarize_trial(
     design: Design, measured: Mapping[str, MeasuredPhoto], rules: Rules, control: str | None
 ) -> TrialSummary:
-    plots = plot_rows(design, measured, rules)
-    areas = area_rows(design, plots)
+    plots, excluded = plot_rows(design, measured, rules)
+    every_plot, _ = plot_rows(design, measured, replace(rules, keep=frozenset(KEEPABLE)))
+    areas, every_area = area_rows(design, plots), area_rows(design, every_plot)
     tables = {"plots": plots, "audpc": areas, "left_out": left_out_rows(plots)}
-    tables |= {"treatments": [], "anova": []}
+    tables |= {"excluded": excluded, "treatments": [], "sensitivity": [], "anova": []}
     questions: list[tuple[str, When | None]] = [(m, d) for m in MEASURES for d in design.dates]
     if len(design.dates) > 1:
         questions = [("audpc", None), ("audps", None), *questions]
     for measure, when in questions:
-        units = areas if when is None else [row for row in plots if row["date"] == when]
-        rows, anova = analyse(units, measure, control)
+        trusted = analyse(_units(plots, areas, when), measure, control)
+        every = analyse(_units(every_plot, every_area, when), measure, control)
+        rows, anova = reconcile(trusted, every, control)
         tables["treatments"] += [row | {"date": when} for row in rows]
         tables["anova"].append(anova | {"date": when})
+        for pair in zip(trusted[0], every[0], strict=True):
+            for way, row in zip((TRUSTED, EVERY), pair, strict=True):
+                tables["sensitivity"].append(row | {"date": when, "leaves_used": way})
     tables = {
         name: [{column: row.get(column) for column in COLUMNS[name]} for row in rows]
         for name, rows in tables.items()
@@ -105,20 +119,31 @@ def summarize_trial(
     if len(models) > 1:
         warnings.append(f"The leaves were measured by different models: {some(models)}.")
     return TrialSummary(
-        **tables, warnings=warnings, design=design, rules=rules, control=control, models=models
+        **tables,
+        warnings=warnings,
+        design=design,
+        rules=rules,
+        control=control,
+        models=models,
+        # Chosen with every leaf in, so that losing the late, sick ones cannot change the question.
+        main_measure=_main_measure(every_plot, every_area),
     )
+
+
+def _units(plots: list[Record], areas: list[Record], when: When | None) -> list[Record]:
+    return areas if when is None else [row for row in plots if row["date"] == when]
+
+
+def _main_measure(plots: Sequence[Record], areas: Sequence[Record]) -> tuple[str, When | None]:
+    """AUDPC if any plot has one, or else the last known severity."""
+    if any("audpc" in row for row in areas):
+        return "audpc", None
+    known = [row for row in plots if row["severity_pct"] is not None]
+    return "severity_pct", max(row["date"] for row in known or plots)
 
 
 def _loss_warnings(tables: Mapping[str, Sequence[Record]]) -> Iterator[str]:
     plots = tables["plots"]
-    photos = sum(row[key] for row in plots for key in LOST_PHOTOS)
-    leaves = sum(row["left_out_leaves"] for row in plots)
-    if photos or leaves:
-        yield (
-            f"Left out, and never taken as 0: photos that are missing, failed or show no leaf "
-            f"({photos}), and doubtful leaves ({leaves}). Check in left_out.csv that the losses "
-            "fall evenly on the treatments."
-        )
     withheld = [row for row in plots if row["leaves"] and row["severity_pct"] is None]
     if withheld:
         places = some([f"{row['plot']} on {row['date']}" for row in withheld])
@@ -132,12 +157,9 @@ def _loss_warnings(tables: Mapping[str, Sequence[Record]]) -> Iterator[str]:
 
 
 def _design_warnings(design: Design, tables: Mapping[str, Sequence[Record]]) -> Iterator[str]:
-    replicates = Counter(plot.treatment for plot in design.plots)
-    if single := [name for name, count in replicates.items() if name and count == 1]:
-        yield f"One plot gives a mean no interval, as leaves are not replicates: {some(single)}."
-    if len(replicates) > 1 and not design.plots[0].block:
-        yield "The design has no block column, so it is analysed as completely randomised."
-    if any(row["plots"] and row["adjusted_mean"] is None for row in tables["treatments"]):
+    if len(design.treatments) > 1 and not design.plots[0].block:
+        yield "The design names no blocks, so it is analysed as completely randomised."
+    if any(row["plots"] and row["adjusted_mean"] is None for row in tables["sensitivity"]):
         yield (
             "Some treatments share no block, so they cannot be compared within blocks. "
             "A block should hold one plot of each treatment."

@@ -3,11 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
 from mm_leafdisease.tool.trial.block_model import BlockModel, holm, t_95
 from mm_leafdisease.tool.trial.plots import Record
+
+SIGNIFICANCE = 0.05
+MEANS = ("mean", "mean_low", "mean_high", "sd", "se", "adjusted_mean")
+COMPARISON = (
+    *("difference", "difference_low", "difference_high", "p", "p_holm"),
+    *("percent_control", "percent_control_low", "percent_control_high"),
+)
 
 
 def analyse(
@@ -38,6 +46,19 @@ def analyse(
     for row, adjusted in zip(tested, holm([row["p"] for row in tested]), strict=True):
         row["p_holm"] = adjusted
     return rows, anova
+
+
+def best_mean(row: Record) -> Any:
+    """The mean adjusted for blocks, where there is one; None with no plots."""
+    return row["mean"] if row.get("adjusted_mean") is None else row["adjusted_mean"]
+
+
+def shown_direction(row: Record, control: Record) -> int:
+    """-1 or 1 if the treatment is shown to have less or more disease than the control, else 0."""
+    # One plot has a p only by borrowing the other treatments' variance.
+    if row.get("p_holm") is None or min(row["plots"], control["plots"]) < 2:
+        return 0
+    return int(np.sign(row["difference"])) if row["p_holm"] < SIGNIFICANCE else 0
 
 
 def _describe(values: Sequence[float]) -> Record:
