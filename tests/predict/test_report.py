@@ -1,3 +1,4 @@
+import base64
 import html
 import json
 import os
@@ -27,7 +28,9 @@ FLAGS = [
 HELPERS = """
 const all = (selector) => [...document.querySelectorAll(selector)];
 const column = (n) => all(`#leaves td:nth-child(${n})`).map((cell) => cell.textContent);
-const pictures = () => all("#leaves img").map((image) => image.src);
+const overlays = () => all("#leaves svg").filter((svg) => svg.checkVisibility()).length;
+const press = (key) =>
+  document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 function type(name, value) {
   all(`[name=${name}]`)[0].value = value;
   all(`[name=${name}]`)[0].dispatchEvent(new Event("input", { bubbles: true }));
@@ -38,7 +41,7 @@ const seen = {};
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
 
-def browse(report, script):
+def browse(report, script, width=1280):
     """Open the page, sent on without its folder, and give what `script` puts in `seen`."""
     page = report.parent.with_name("sent.html")
     ending = (
@@ -47,7 +50,7 @@ def browse(report, script):
     page.write_text(report.read_text("utf-8") + ending, "utf-8")
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     profile = f"--user-data-dir={page.with_name('profile')}"
-    command = [CHROMIUM, *FLAGS, *as_root, profile, page.as_uri()]
+    command = [CHROMIUM, *FLAGS, *as_root, profile, f"--window-size={width},800", page.as_uri()]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
     return json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', dom)[1]))
 
@@ -64,9 +67,9 @@ def test_leaves_sort_filter_and_switch_and_names_stay_text(photos, out):
         all("[data-key=severity] button")[0].click();
         seen.leastFirst = [column(2)[0], column(6)[0]];
         seen.markup = all("i").length;
-        const overlays = pictures();
-        all("[name=overlay]")[0].click();
-        seen.switched = pictures().filter((src, n) => src !== overlays[n]).length;
+        seen.switched = [overlays(), all("[name=overlay]")[0].click() ?? overlays()];
+        seen.headline = all("#headline")[0].textContent;
+        type("flag", "trusted"); seen.trusted = column(3).length;
         type("flag", "small"); seen.small = column(3); type("flag", "");
         type("disease", "rust"); seen.rust = column(2).length;
         type("low", 4); type("high", 7); seen.band = column(2);
@@ -77,11 +80,14 @@ def test_leaves_sort_filter_and_switch_and_names_stay_text(photos, out):
         """,
     )
     assert seen == {
-        "cards": ["8", "7", "3.96%", "2.50%", "100.0%", "1", "1", "1"],
+        "cards": ["8", "7", "1", "100.0%", "1", "1"],
+        "headline": "Severity of 6 leaves: mean 4.20%, median 3.50%. "
+        "Left out as not trusted: 1 leaf.",
+        "trusted": 6,
         "worstFirst": ["8.50", "6.50", "4.50", "2.50", "2.50", "2.50", "0.70"],
         "leastFirst": [name, disease],
         "markup": 0,
-        "switched": 7,
+        "switched": [7, 0],
         "small": ["2"],
         "rust": 6,
         "band": ["2.png", "3.png"],
@@ -90,6 +96,37 @@ def test_leaves_sort_filter_and_switch_and_names_stay_text(photos, out):
         "unmeasured": ["cut.png", "bare.png"],
         "model": "colours@00000001",
     }
+
+
+def test_the_enlargement_has_its_numbers_and_follows_the_keys(photos, out):
+    seen = browse(
+        predict(photos, model=ColourCascade(), out=out).report,
+        """
+        const shown = () => all("#name, #numbers b").map((part) => part.textContent);
+        all("#leaves td button")[0].click(); seen.first = shown();
+        press("ArrowRight"); press("ArrowRight"); press("ArrowLeft"); seen.second = shown();
+        const { x, y, width, height } = all("#view path")[2].getBBox();
+        seen.rust = [x, y, width + 1, height + 1];
+        press("o"); seen.overlay = all("#view svg")[0].checkVisibility();
+        seen.fits = document.documentElement.scrollWidth <= innerWidth;
+        """,
+        width=390,
+    )
+    assert seen == {
+        "first": ["4.png, leaf 1 (1 of 6)", "8.50", "2", "rust"],
+        "second": ["3.png, leaf 1 (2 of 6)", "6.50", "2", "rust"],
+        "rust": [10, 10, 30, 10],
+        "overlay": False,
+        "fits": True,
+    }
+
+
+def test_a_large_photo_enlarges_to_half_its_resolution(tmp_path, out):
+    cv2.imwrite(str(tmp_path / "large.jpg"), np.zeros((2000, 4200, 3), np.uint8))
+    leaf = LeafResult(box_xyxy=(0, 0, 4200, 2000), photo_size=(4200, 2000))
+    page = predict(tmp_path, model=Fixed(leaf), out=out).report.read_text("utf-8")
+    jpeg = base64.b64decode(re.search(r'image/jpeg;base64,([^"]*)', page)[1])
+    assert cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).shape[1] >= 2100
 
 
 def test_ten_thousand_leaves_all_have_rows_in_under_20_mb(tmp_path, out):
@@ -114,9 +151,18 @@ def test_ten_thousand_leaves_all_have_rows_in_under_20_mb(tmp_path, out):
     seen = browse(
         report,
         """
+        seen.links = all("a").length;
+        scrollTo(0, 2000); type("low", 0);
+        seen.listTop = Math.abs(Math.round(all("#list")[0].getBoundingClientRect().top));
         all("#next")[0].click(); seen.shown = all("#shown")[0].value;
         all("[name=pictured]")[0].click(); seen.most = column(4)[0];
         all("[data-key=severity] button")[0].click(); seen.least = column(4)[0];
         """,
     )
-    assert seen == {"shown": "51 to 100 of 10000", "most": "49.90", "least": "0.00"}
+    assert seen == {
+        "links": 0,
+        "listTop": 0,
+        "shown": "51 to 100 of 10000",
+        "most": "49.90",
+        "least": "0.00",
+    }

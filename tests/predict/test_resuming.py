@@ -97,7 +97,7 @@ def test_a_fault_in_one_photo_does_not_stop_the_rest(photos, out):
 def test_moved_photos_and_results_resume(photos, out, tmp_path):
     measured(photos, out)
     assert measured(photos.rename(tmp_path / "p"), out.rename(tmp_path / "r")) == []
-    assert (tmp_path / "r/report.html").read_text("utf-8").count("data:image/jpeg") == 12
+    assert (tmp_path / "r/report.html").read_text("utf-8").count("data:image/jpeg") == 6
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_shards_merge_into_the_tables_of_one_run(photos, out, unbroken, monkeypa
         seen += measured(photos, out, overwrite=True, shard=None if torchrun else f"{rank + 1}/3")
     assert len(seen) == len(set(seen)) == 6
     assert tables(out) == unbroken
-    assert (out / "report.html").read_text("utf-8").count("data:image/jpeg") == 12
+    assert (out / "report.html").read_text("utf-8").count("data:image/jpeg") == 6
 
 
 def test_one_run_finishes_what_shards_left(photos, out, unbroken):

@@ -1,8 +1,7 @@
 """Measure every leaf in many photos, into a results folder."""
 
 import errno
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,10 +13,12 @@ from mm_leafdisease.tool.own_output import REPORT_HTML
 from mm_leafdisease.tool.report.results_page import Report
 from mm_leafdisease.tool.results.folder import NamedPhoto, ResultsFolder
 from mm_leafdisease.tool.results.journal import JournalEntry, Measurements, Status, file_stamp
+from mm_leafdisease.tool.results.overview import Overview
 from mm_leafdisease.tool.results.settings import Settings, parse_outputs, parse_px_per_mm
 from mm_leafdisease.tool.results.shards import find_shard
-from mm_leafdisease.tool.results.tables import flags_of, measure_rows
+from mm_leafdisease.tool.results.tables import measure_rows
 from mm_leafdisease.tool.severity.scales import parse_scale
+from mm_leafdisease.tool.structures import Flag
 from mm_leafdisease.utils.files import Paths, as_paths
 from mm_leafdisease.utils.progress import console, track
 from mm_leafdisease.utils.threads import map_in_threads
@@ -34,7 +35,9 @@ class PredictSummary:
     errors: dict[str, str]  # the message, by photo
     waiting: int  # photos that other shards have yet to measure; the tables come when it is 0
     leaves: int
-    flags: dict[str, int]  # leaves, by flag
+    untrusted: int  # leaves with a serious flag
+    flags: dict[Flag, int]  # leaves, by flag
+    headline: str  # the severity of the trusted leaves, in words
     report: Path | None
 
 
@@ -91,16 +94,29 @@ def predict(
                 record(measured)
         entries = folder.entries(part)
         waiting = len(found) - len(entries)
+        overview = Overview.of(map(JournalEntry.read, entries))
         if not waiting:
             folder.write_tables(entries)
             if report:
-                report.write(out, entries)
+                report.write(out, entries, overview)
     except OSError as error:
         raise InputError(
             f"Cannot write in {out}: {error.strerror or error}. "
             "Put that right and run the same command, which resumes where it stopped."
         ) from error
-    return _summary(out, entries, waiting, has_report=report is not None)
+    return PredictSummary(
+        out=out,
+        photos=len(found),
+        ok=overview.statuses[Status.OK],
+        no_leaf=overview.statuses[Status.NO_LEAF],
+        errors=overview.errors,
+        waiting=waiting,
+        leaves=overview.leaves,
+        untrusted=overview.untrusted,
+        flags=dict(overview.flags.most_common()),
+        headline=overview.headline,
+        report=out / REPORT_HTML if report and not waiting else None,
+    )
 
 
 def _load(model: str | Path, device: str | None) -> Cascade:
@@ -153,26 +169,3 @@ def _measure(
             raise
         return failed(f"{path}: the name is too long to add a suffix to. Shorten it.")
     return measured
-
-
-def _summary(
-    out: Path, entries: Sequence[JournalEntry], waiting: int, *, has_report: bool
-) -> PredictSummary:
-    statuses = Counter(entry.status for entry in entries)
-    errors, leaves, flags = {}, 0, Counter[str]()
-    for measured in map(JournalEntry.read, entries):
-        if measured.message:
-            errors[measured.photo] = measured.message
-        leaves += len(measured.leaves)
-        flags.update(flag for row in measured.leaves for flag in flags_of(row))
-    return PredictSummary(
-        out=out,
-        photos=len(entries) + waiting,
-        ok=statuses[Status.OK],
-        no_leaf=statuses[Status.NO_LEAF],
-        errors=errors,
-        waiting=waiting,
-        leaves=leaves,
-        flags=dict(flags.most_common()),
-        report=out / REPORT_HTML if has_report and not waiting else None,
-    )

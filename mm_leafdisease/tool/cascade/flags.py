@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from mm_leafdisease.tool.cascade.leaf import LeafPrediction
 from mm_leafdisease.tool.structures import Flag, LeafResult, Pixels
 
 SMALL_AREA_PX = 50**2
-CUT_SHARE = 0.2  # of the root of its area, along the frame: a tip or a stalk there is no cut
+CUT_SHARE = 0.05  # of the whole leaf: a tip or a stalk outside the photo is less
 MIN_SHARPNESS = 1.45
 
 
@@ -19,7 +20,7 @@ def flags_of(
 ) -> Iterator[Flag]:
     x0, y0, x1, y1 = leaf.box_xyxy
     area = leaf.leaf_area_px or (x1 - x0) * (y1 - y0)
-    if (leaf.leaf_area_px or from_detector) and _frame_contact(leaf) > CUT_SHARE * math.sqrt(area):
+    if (leaf.leaf_area_px or from_detector) and _is_cut_off(leaf):
         yield Flag.CUT_OFF
     if prediction.outputs.get("hidden", 0) > 0.5:
         yield Flag.HIDDEN
@@ -48,19 +49,31 @@ def sharpness(prediction: LeafPrediction) -> float:
     return sharp / soft if soft else 1.0
 
 
-def _frame_contact(leaf: LeafResult) -> int:
-    """The length, in pixels, along which the leaf meets the edge of the photo."""
+def _is_cut_off(leaf: LeafResult) -> bool:
     x0, y0, x1, y1 = leaf.box_xyxy
     width, height = leaf.photo_size
     near = max(2, 0.002 * max(width, height))
     touches = (x0 <= near, y0 <= near, x1 >= width - near, y1 >= height - near)
-    if leaf.classes is None or leaf.leaf_area_px is None:
-        lengths = [y1 - y0, x1 - x0] * 2
-    else:
-        cells, depth = leaf.classes.cells, math.ceil(near / leaf.classes.cell_px)
-        edges = cells[:, :depth].T, cells[:depth], cells[:, -depth:].T, cells[-depth:]
-        lengths = [int(edge.any(0).sum()) * leaf.classes.cell_px for edge in edges]
-    return sum(length for length, touch in zip(lengths, touches, strict=True) if touch)
+    if leaf.classes is None or leaf.leaf_area_px is None or not any(touches):
+        return any(touches)  # a box does not show how much is missing
+    heights, widths = (np.count_nonzero(leaf.classes.cells, axis) for axis in (0, 1))
+    profiles = heights, widths, heights[::-1], widths[::-1]
+    missing = sum(map(_area_beyond, compress(profiles, touches)))
+    return missing > CUT_SHARE * (missing + int(widths.sum()))
+
+
+def _area_beyond(widths: np.ndarray) -> float:
+    """The area past the photo's edge, from the leaf's widths going inward from that edge.
+
+    The leaf is taken to close as a parabola, along which the squared width falls evenly to 0.
+    """
+    depth = max(len(widths) // 6, 2)
+    if len(widths) <= depth:
+        return 0.0
+    growth, chord_squared = np.polyfit(np.arange(1, depth + 1), widths[1 : depth + 1] ** 2.0, 1)
+    chord = math.sqrt(max(chord_squared, 0))
+    beyond = min(chord**2 / max(growth, 1e-9), 3 * chord)  # a stalk or a grass blade never closes
+    return float(2 / 3 * chord * beyond)
 
 
 def _is_several(mask: Pixels) -> bool:

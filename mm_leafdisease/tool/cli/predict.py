@@ -59,9 +59,11 @@ def predict(
         f"Photos: {summary.ok} measured, {summary.no_leaf} with no leaf, {failed} failed. "
         f"Leaves: {summary.leaves}."
     )
-    if summary.flags:
-        counts = ", ".join(f"{count} {flag}" for flag, count in summary.flags.items())
-        typer.echo(f"Flagged, to look at before use: {counts}.")
+    if not summary.waiting:
+        typer.echo(summary.headline)
+    for flag, count in sorted(summary.flags.items(), key=lambda item: not item[0].serious):
+        kind = "Do not trust" if flag.serious else "Minor"
+        typer.echo(f"{kind}: {count} {flag} ({flag.meaning}). {flag.advice}")
     if summary.waiting:
         typer.echo(
             f"{summary.waiting} photos are left to other shards; the last writes the tables."

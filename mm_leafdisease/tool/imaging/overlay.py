@@ -3,7 +3,14 @@
 import cv2
 import numpy as np
 
-from mm_leafdisease.tool.structures import FIRST_LESION, CellMask, LeafResult, PhotoResult, Pixels
+from mm_leafdisease.tool.structures import (
+    FIRST_LESION,
+    CellMask,
+    LeafResult,
+    PhotoResult,
+    Pixels,
+    is_trusted,
+)
 
 Colour = tuple[int, int, int]
 
@@ -43,7 +50,7 @@ def draw_leaf(view: Pixels, classes: CellMask | None, *, boxed: bool) -> None:
     ids = (
         np.zeros((height, width), np.uint8) if classes is None else _ids_at(classes, width, height)
     )
-    outline = _contours(np.ones_like(ids) if boxed else ids)
+    outline = contours_of(np.ones_like(ids) if boxed else ids)
     cv2.polylines(view, outline, True, _BLACK, thickness + 1)
     cv2.polylines(view, outline, True, _WHITE, thickness)
     for class_id in range(FIRST_LESION, int(ids.max()) + 1):
@@ -55,7 +62,7 @@ def draw_leaf(view: Pixels, classes: CellMask | None, *, boxed: bool) -> None:
         part, lesions = view[y : y + h, x : x + w], lesions[y : y + h, x : x + w]
         tint = np.column_stack([np.eye(3) * (1 - _TINT), np.multiply(colour, _TINT)])
         cv2.copyTo(cv2.transform(part, tint), lesions, part)
-        cv2.polylines(part, _contours(lesions), True, colour, thickness)
+        cv2.polylines(part, contours_of(lesions), True, colour, thickness)
 
 
 def _ids_at(classes: CellMask, width: int, height: int) -> Pixels:
@@ -70,13 +77,13 @@ def _ids_at(classes: CellMask, width: int, height: int) -> Pixels:
     return np.ascontiguousarray(ids[:height, :width], np.uint8)
 
 
-def _contours(mask: Pixels) -> list[np.ndarray]:
+def contours_of(mask: Pixels) -> list[np.ndarray]:
     return list(cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0])
 
 
 def _caption(number: int, leaf: LeafResult) -> str:
     severity = "" if leaf.severity_pct is None else f": {leaf.severity_pct:.1f}%"
-    return f"{number}{severity}{' !' if leaf.flags else ''}"
+    return f"{number}{severity}{'' if is_trusted(leaf.flags) else ' !'}"
 
 
 def _label(canvas: Pixels, text: str, centre_x: int, bottom: int) -> None:

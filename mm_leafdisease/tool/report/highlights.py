@@ -10,10 +10,10 @@ from mm_leafdisease.tool.results.journal import JournalEntry
 from mm_leafdisease.tool.results.tables import flags_of
 from mm_leafdisease.tool.structures import Flag
 
-ALL_PICTURES_UP_TO = 120  # leaves
-_EXTREME, _RANDOM, _FLAGGED, _LABEL_NEXT = 15, 30, 150, 10
-# Labels cure these flags. They do not cure a bad photo.
-_TEACHING_FLAGS = {Flag.UNFAMILIAR: 1.0, Flag.NAME_CONFLICT: 0.5, Flag.TOUCHING: 0.25}
+MOST_PICTURES = 400
+_EXTREME, _LABEL_NEXT = 30, 10
+# Weights. Labels do not cure a bad photo.
+_CURED_BY_LABELS = {Flag.UNFAMILIAR: 1.0, Flag.NAME_CONFLICT: 0.5, Flag.TOUCHING: 0.25}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,9 +30,9 @@ class ListedLeaf:
 
     @property
     def worth_labelling(self) -> float:
-        # All of a speck may be in doubt, and labelling it would still teach little.
+        # All of a speck may be uncertain, and labelling it would still help little.
         size = 1 if self.severity_pct is None else min(self.severity_pct, 1)
-        flagged = sum(weight for flag, weight in _TEACHING_FLAGS.items() if flag in self.flags)
+        flagged = sum(weight for flag, weight in _CURED_BY_LABELS.items() if flag in self.flags)
         return (self.uncertainty or 0) * size + flagged
 
 
@@ -53,7 +53,7 @@ def leaves_of(entry: JournalEntry) -> Iterator[ListedLeaf]:
 
 
 def to_label_next(leaves: Iterable[ListedLeaf]) -> list[ListedLeaf]:
-    """The leaf that would teach most in each of the photos that would teach most."""
+    """The leaf that is most worth labelling in each of the photos most worth it."""
     best = (
         max(group, key=lambda leaf: leaf.worth_labelling)
         for _, group in groupby(leaves, key=lambda leaf: leaf.photo)
@@ -66,14 +66,14 @@ def worth_a_look(
     leaves: Sequence[ListedLeaf], label_next: Sequence[ListedLeaf]
 ) -> Sequence[ListedLeaf]:
     """Taken in turn from each kind, so that a full page still shows some of every kind."""
-    if len(leaves) <= ALL_PICTURES_UP_TO:
+    if len(leaves) <= MOST_PICTURES:
         return leaves
     shuffled = random.Random(0).sample(leaves, len(leaves))
     measured = [leaf for leaf in leaves if leaf.severity_pct is not None]
     measured.sort(key=lambda leaf: leaf.severity_pct or 0)
-    kinds = [label_next, measured[::-1][:_EXTREME], measured[:_EXTREME], shuffled[:_RANDOM]]
-    flagged = _in_turn([leaf for leaf in shuffled if flag in leaf.flags] for flag in Flag)
-    return _in_turn([*kinds, flagged[:_FLAGGED]])
+    flagged = [[leaf for leaf in shuffled if flag in leaf.flags] for flag in Flag]
+    kinds = [label_next, measured[::-1][:_EXTREME], measured[:_EXTREME], shuffled, *flagged]
+    return _in_turn(kinds)[:MOST_PICTURES]
 
 
 def _in_turn(kinds: Iterable[Sequence[ListedLeaf]]) -> list[ListedLeaf]:
