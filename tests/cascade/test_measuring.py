@@ -101,7 +101,8 @@ def speckled(photo, blur=0):
     ("leaves", "blur", "flags"),
     [
         ([((320, 240), (200, 100))], 0, ()),
-        ([((80, 240), (200, 100))], 0, (Flag.CUT_OFF,)),
+        ([((80, 240), (200, 100))], 0, (Flag.CUT_OFF,)),  # a quarter is missing
+        ([((320, 96), (200, 100))], 0, ()),  # half a percent, along 110 pixels of the edge
         ([((200, 240), (130, 90)), ((445, 240), (130, 90))], 0, (Flag.TOUCHING,)),
         ([((320, 240), (28, 16))], 0, (Flag.SMALL,)),
         ([((320, 240), (200, 100))], 6, (Flag.BLURRED,)),
@@ -128,3 +129,14 @@ def test_name_and_severity_never_disagree_without_a_flag(spot, logits, disease, 
     (leaf,) = cascade(draw_leaf(canvas(640, 480), (320, 240), (200, 100), spot=spot)).leaves
     assert (leaf.disease, Flag.NAME_CONFLICT in leaf.flags) == (disease, conflict)
     assert leaf.disease_confidence > 0.9
+
+
+def test_a_greyscale_leaf_has_an_outline_but_no_severity_or_disease():
+    photo = np.zeros((480, 640, 3), np.uint8)
+    photo[100:300, 100:500] = 255
+    result = colour_cascade(*PLAIN, diseases=("healthy", "rust"), logits=[5, 0])(photo)
+    (leaf,) = result.leaves
+    assert Flag.GREYSCALE in leaf.flags
+    assert leaf.leaf_area_px == pytest.approx(200 * 400, rel=0.03)
+    assert (leaf.severity_pct, leaf.lesion_count, leaf.disease) == (None, None, None)
+    assert (result.severity_pct, result.class_mask().max()) == (None, 1)

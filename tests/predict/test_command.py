@@ -1,5 +1,6 @@
 """The command itself, with a fitted model."""
 
+import re
 import subprocess
 import sys
 
@@ -41,6 +42,14 @@ def test_exit_status_tells_some_failed_from_nothing_done(photos, plain_model, tm
     ]:
         run = CliRunner().invoke(app, arguments(given, plain_model, tmp_path / f"{given.name}.out"))
         assert (run.exit_code, text in run.output) == (status, True), run.output
+
+
+def test_the_terminal_gives_no_figure_for_untrusted_leaves(drawn_labels, out):
+    run = CliRunner().invoke(
+        app, arguments(min(drawn_labels.rglob("*.jpg")), "builtin:coffee", out)
+    )
+    assert "no overall severity" in run.output
+    assert re.search(r"Do not trust: \d+ unfamiliar .* Check the overlay", run.output)
 
 
 def test_torchrun_gives_the_tables_of_one_run(drawn_labels, plain_model, tmp_path):

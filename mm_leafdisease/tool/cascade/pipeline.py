@@ -71,6 +71,10 @@ class Cascade:
 
     def __call__(self, photo: Photo, /) -> PhotoResult:
         predictions = self.forward(photo)
+        if self.manifest.colour and photo.greyscale:
+            for leaf in predictions:  # the network would find no lesions, and that is not 0%
+                leaf.logits = None
+                leaf.outputs.pop("diseases", None)
         masks = paste_leaves(predictions, photo.size)
         leaves = [
             self._count(leaf, classes, photo)

@@ -82,7 +82,7 @@ class Photo:
     def greyscale(self) -> bool:
         """Whether the photo has no colour, however it is stored."""
         pixels = self.pixels(0)
-        step = max(1, min(pixels.shape[:2]) // 24)
+        step = max(1, min(pixels.shape[:2]) // 100)  # dense enough for a small leaf on white
         sample = pixels[::step, ::step].astype(np.int16)
         return bool(np.abs(sample[..., 1:] - sample[..., :2]).max() <= _GREY_TOLERANCE)
 

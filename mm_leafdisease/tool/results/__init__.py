@@ -1,1 +1,1 @@
-"""The results folder: its tables, and the journal that lets a run carry on."""
+"""The results folder: its tables, and the journal that lets a run resume."""
