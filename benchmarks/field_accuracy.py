@@ -22,7 +22,8 @@ from mm_leafdisease.tool.imaging.find import find_photos
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
-from mm_leafdisease.tool.scoring.scoring import compare_photos, headline, score
+from mm_leafdisease.tool.scoring.headline import headline
+from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 from mm_leafdisease.tool.structures import Flag
 from mm_leafdisease.utils.threads import map_in_threads
 

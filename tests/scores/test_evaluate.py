@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from base64 import b64decode
 from dataclasses import replace
 
 import cv2
@@ -12,8 +14,9 @@ from typer.testing import CliRunner
 
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet, TrueLeaf, TrueMasks
+from mm_leafdisease.tool.scoring.headline import headline
 from mm_leafdisease.tool.scoring.robustness import robustness
-from mm_leafdisease.tool.scoring.scoring import compare_photos, headline, score
+from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 from mm_leafdisease.tool.structures import CellMask, Flag, LeafResult, PhotoResult
 
 COLOURS = np.array([(255, 255, 255), (0, 160, 0), (0, 0, 200), (200, 0, 0)], np.uint8)
@@ -231,6 +234,31 @@ def test_command_writes_scores_and_a_report(run, tmp_path):
         "set", "--classes", "leaf=1,spot=2", "--overwrite"
     )
     assert not (tmp_path / "out" / "robustness.csv").exists()
+
+
+def test_the_report_shows_which_disease_reads_low_and_where(run, tmp_path):
+    diseases = ["healthy"] * 2 + ["rust"] * 4
+    for n, (true, seen) in enumerate([(0, 1), (0, 0), (20, 10), (30, 21), (40, 29), (50, 40)]):
+        cv2.imwrite(f"set/images/{n}.png", COLOURS[row_of_leaves(seen)])
+        cv2.imwrite(f"set/masks/{n}.png", row_of_leaves(true))
+    rows = [f"{n}.png,{disease}" for n, disease in enumerate(diseases)]
+    (tmp_path / "set/diseases.csv").write_text("\n".join(["photo,disease", *rows]))
+    (tmp_path / "set/images/6.png").write_bytes(b"")
+    cv2.imwrite("set/masks/6.png", row_of_leaves(5))
+    output = run(str(tmp_path / "set"), "--classes", CLASSES, status=1)
+
+    by_disease = written(tmp_path)["by_disease"]
+    assert picked(by_disease["healthy"], "lesion_iou bias healthy_rate") == [None, 0.5, 50]
+    assert picked(by_disease["rust"], "lesion_iou bias") == approx([100 * 100 / 140, -10])
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    for text in output, page:
+        assert "rust reads low: 25.0% for a true 35.0%" in text and "healthy reads" not in text
+    assert "6.png" in page and tmp_path.name not in page
+
+    jpeg = b64decode(re.search(r'base64,([^"]*)" alt="Differences"', page)[1])
+    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR).astype(int)
+    missed = picture[..., 2] - picture[..., 0] > 128  # orange, on the worst photo: 40 read as 29
+    assert missed.mean() == approx(11 / 2000, rel=0.15)
 
 
 def test_a_table_of_severities_stands_in_for_masks(run, tmp_path):

@@ -17,7 +17,7 @@ from mm_leafdisease.tool.report.scores_page import Example, draw_example, write_
 from mm_leafdisease.tool.results.tables import FLAG_SEPARATOR
 from mm_leafdisease.tool.scoring import robustness as stress
 from mm_leafdisease.tool.scoring.compare_ratings import compare_ratings
-from mm_leafdisease.tool.scoring.examples import labelled_result, worst_photos
+from mm_leafdisease.tool.scoring.examples import worst_photos
 from mm_leafdisease.tool.scoring.ratings import TABLE_SUFFIXES, read_ratings
 from mm_leafdisease.tool.scoring.records import PhotoRecord
 from mm_leafdisease.tool.scoring.scoring import Metrics, compare_photos, score, severity_pairs
@@ -101,7 +101,8 @@ def evaluate(
         if truth and robustness
         else None
     )
-    _write(out, metrics, records, _examples(cascade, records, truth))
+    inputs = [*paths, Path(photos)] if photos else paths
+    _write(out, metrics, records, _examples(cascade, records, truth), inputs)
     return metrics
 
 
@@ -160,16 +161,18 @@ def _examples(
     labelled = dict(zip(records, truth.photos, strict=True)) if truth else {}
 
     def example(record: PhotoRecord) -> Example:
-        photo = open_photo(record.path)
-        classes = record.lesion_classes
-        answer = labelled_result(labelled[record], truth.lesion_classes, classes) if truth else None
-        return draw_example(record, photo, measured=cascade(photo), labelled=answer)
+        photo, classes = open_photo(record.path), truth.lesion_classes if truth else ()
+        return draw_example(record, photo, cascade(photo), labelled.get(record), classes)
 
     return list(map_in_threads(example, worst_photos(records, EXAMPLES)))
 
 
 def _write(
-    out: Path, metrics: Metrics, records: Sequence[PhotoRecord], examples: Sequence[Example]
+    out: Path,
+    metrics: Metrics,
+    records: Sequence[PhotoRecord],
+    examples: Sequence[Example],
+    inputs: Sequence[Path],
 ) -> None:
     if (out / METRICS).exists():  # what an earlier run left must not pass for this one's
         for name in AGREEMENT_PLOT, ROBUSTNESS:
@@ -193,7 +196,8 @@ def _write(
         rows = ({"condition": name, **scores} for name, scores in by_condition.items())
         write_csv(out / ROBUSTNESS, ("condition", "lesion_iou_change", *stress.SCORES), rows)
     true, measured = severity_pairs(leaf for record in records for leaf in record.leaves)
-    if plot := agreement_plot(true, measured) if true else None:
-        write_whole(out / AGREEMENT_PLOT, plot)
-    write_scores_page(out / REPORT, metrics, plot, examples)
+    plots = [agreement_plot(true, measured, stacked=each) for each in (False, True) if true]
+    if plots:
+        write_whole(out / AGREEMENT_PLOT, plots[0])
+    write_scores_page(out / REPORT, metrics, plots, examples, inputs=inputs)
     write_whole(out / METRICS, json.dumps(metrics, indent=2, allow_nan=False) + "\n")

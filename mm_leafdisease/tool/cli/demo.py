@@ -15,7 +15,7 @@ def demo(
 ) -> None:
     """Draw labelled leaves, fit a model, and measure new photos. Needs no download."""
     from mm_leafdisease.tool.apis.demo import demo
-    from mm_leafdisease.tool.scoring.scoring import headline
+    from mm_leafdisease.tool.scoring.headline import headline
 
     result = demo(out=out, steps=steps, overwrite=overwrite)
     typer.echo(headline(result.metrics))

@@ -64,7 +64,7 @@ def evaluate(
 ) -> None:
     """Score a model against labelled photos, or against a table of severities."""
     from mm_leafdisease.tool.apis.evaluate import REPORT, evaluate
-    from mm_leafdisease.tool.scoring.scoring import headline
+    from mm_leafdisease.tool.scoring.headline import headline
 
     metrics = evaluate(
         labels,

@@ -44,7 +44,7 @@ def fit(
 ) -> None:
     """Train a model on labelled photos, and score it on photos that it never saw."""
     from mm_leafdisease.tool.apis.fit import fit
-    from mm_leafdisease.tool.scoring.scoring import headline
+    from mm_leafdisease.tool.scoring.headline import headline
 
     result = fit(
         labels,

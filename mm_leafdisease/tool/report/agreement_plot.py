@@ -5,19 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from mm_leafdisease.tool.report.figures import COLOURS, GREY, as_svg, plot_style
+from mm_leafdisease.tool.report.figures import COLOURS, GREY, WIDTH_IN, as_svg, plot_style
 from mm_leafdisease.tool.severity.agreement import agreement
 
 _VECTOR_POINTS = 2000
 
 
 @plot_style()
-def agreement_plot(true_pct: Sequence[float], measured_pct: Sequence[float]) -> bytes:
-    """Both plots side by side, as SVG."""
+def agreement_plot(
+    true_pct: Sequence[float], measured_pct: Sequence[float], *, stacked: bool = False
+) -> bytes:
+    """Both plots as SVG: side by side, or `stacked` for a narrow screen."""
     agreed = agreement(true_pct, measured_pct)
     true, measured = np.array(true_pct), np.array(measured_pct)
-    figure = Figure(figsize=(10, 4.2))
-    scatter, differences = figure.subplots(1, 2, width_ratios=(1, 1.3))
+    figure = Figure(figsize=(WIDTH_IN, 8) if stacked else (2 * WIDTH_IN, 4.2))
+    scatter, differences = figure.subplots(*((2, 1) if stacked else (1, 2)))
     for axes, x, y in (
         (scatter, true, measured),
         (differences, (true + measured) / 2, measured - true),

@@ -42,16 +42,12 @@ def compare(
     lesion_classes = tuple(dict.fromkeys([*result.lesion_classes, *true_classes]))
     confusion = boxes = outlines = None
     leaves: list[LeafRecord] = []
-    true_ids, scored = masks.classes, result.leaves
+    scored = result.leaves
 
     if main_only:
         scored = tuple(filter(None, [main_leaf(result)]))
-        true_ids = np.full_like(true_ids, IGNORE)
         if truth.leaves:  # a test condition may have cropped them all away
-            index = _labelled_main(truth, masks)
-            leaves = [_main_record(result, truth, masks, index, knows_outlines, knows_lesions)]
-            window, inside = _region(truth, masks, index)
-            true_ids[window][inside] = masks.classes[window][inside]
+            leaves = [_main_record(result, truth, masks, knows_outlines, knows_lesions)]
     elif knows_leaves:
         found = [leaf.box_xyxy for leaf in result.leaves], [f.score or 0 for f in result.leaves]
         detected = cascade.detect(photo) if "detector" in cascade.stages else found
@@ -67,6 +63,7 @@ def compare(
     elif truth.disease:
         leaves = [record_of(main_leaf(result), result, true_disease=truth.disease)]
     if knows_outlines or knows_lesions:
+        true_ids = scored_ids(truth, masks, main_only=main_only)
         confusion = _confusion(true_ids, result, true_classes, lesion_classes)
 
     names = {leaf.disease for leaf in truth.leaves}
@@ -86,6 +83,17 @@ def compare(
         boxes=boxes,
         outlines=outlines,
     )
+
+
+def scored_ids(truth: LabelledPhoto, masks: TrueMasks, *, main_only: bool) -> Pixels:
+    """The true class ids; with `main_only`, all outside the main leaf is ignored."""
+    if not main_only:
+        return masks.classes
+    ids = np.full_like(masks.classes, IGNORE)
+    if truth.leaves:
+        window, inside = _region(truth, masks, _labelled_main(truth, masks))
+        ids[window][inside] = masks.classes[window][inside]
+    return ids
 
 
 def record_of(
@@ -160,14 +168,10 @@ class _Overlap:
 
 
 def _main_record(
-    result: PhotoResult,
-    truth: LabelledPhoto,
-    masks: TrueMasks,
-    index: int,
-    outlines: bool,
-    lesions: bool,
+    result: PhotoResult, truth: LabelledPhoto, masks: TrueMasks, outlines: bool, lesions: bool
 ) -> LeafRecord:
     """The main leaf's severity is what the user gets, so it is scored even on the wrong leaf."""
+    index = _labelled_main(truth, masks)
     main, true = main_leaf(result), truth.leaves[index]
     record = record_of(main, result, true_disease=true.disease)
     if outlines:

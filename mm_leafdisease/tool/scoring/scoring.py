@@ -1,7 +1,7 @@
 """Scores of a whole cascade. Shares are in percent; None is what labels or model cannot tell."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 from typing import Any
@@ -75,44 +75,6 @@ def score(records: Sequence[PhotoRecord]) -> Metrics:
         },
         "by_rater": _rater_scores(leaves),
     }
-
-
-def headline(metrics: Mapping[str, Any]) -> str:
-    """The main scores in a few lines, leaving out what is unknown."""
-    several_lesion_classes = len(metrics["iou"]) > FIRST_LESION + 1
-    parts = {
-        "Pixels": {
-            "lesion_iou": "lesion IoU {:.1f}",
-            **({"mean_lesion_iou": "mean lesion IoU {:.1f}"} if several_lesion_classes else {}),
-            "outline_iou": "outline IoU {:.1f}",
-            "miou": "mIoU {:.1f}",
-        },
-        "Severity": {
-            "severity_n": "{} leaves",
-            "severity_ccc": "CCC {:.3f}",
-            "severity_mae": "MAE {:.2f} points",
-            "severity_bias": "bias {:+.2f}",
-            "sensitivity": "sensitivity {:.1f}%",
-            "specificity": "specificity {:.1f}%",
-        },
-        "Leaves": {
-            "recall": "main leaf found {:.1f}%" if metrics["main_leaf_only"] else "{:.1f}% found",
-            "missed_leaves": "{} missed",
-            "extra_leaves": "{} extra",
-            "box_ap50": "box AP50 {:.1f}",
-            "mask_ap50": "mask AP50 {:.1f}",
-        },
-        "Disease": {"disease_accuracy": "accuracy {:.1f}%"},
-    }
-    leaves = f" with {metrics['leaves']} labelled leaves" if metrics["leaves"] else ""
-    lines = [f"Scores on {metrics['photos']} photos{leaves}:"]
-    for title, forms in parts.items():
-        known = [form.format(metrics[k]) for k, form in forms.items() if metrics[k] is not None]
-        if known:
-            lines.append(f"  {title + ':':<10}{', '.join(known)}")
-    if metrics["failed_photos"]:
-        lines.append(f"  Not scored, because unusable: {len(metrics['failed_photos'])} files")
-    return "\n".join(lines)
 
 
 def _share(answers: Iterable[bool]) -> float | None:
@@ -241,6 +203,7 @@ def _scores_of_subset(leaves: Sequence[LeafRecord]) -> Metrics:
         "leaves": len(leaves),
         "recall": percent(len(found), len(leaves)),
         "flag_rate": _share(bool(leaf.flags) for leaf in found),
+        "healthy_rate": _share(_reads_diseased(leaf) is False for leaf in found),
         "unfamiliar_rate": _share(Flag.UNFAMILIAR in leaf.flags for leaf in found),
         "true_mean_pct": mean_of_known(true),
         "mean_pct": mean_of_known(measured),
