@@ -193,6 +193,7 @@ def test_greyscale_leaves_never_count(trial, keep):
 def test_one_plot_shows_nothing(trial):
     output = two_treatments(trial, [(40, "")], [(2, "")], plots=1)
     assert "copper: nothing is shown" in output and "% control" not in output
+    assert "(error unknown)" in (trial.out / "summary.html").read_text(encoding="utf-8")
     assert "One plot: error unknown" in (trial.out / "means.svg").read_text(encoding="utf-8")
     page = (trial.out / "summary.html").read_text(encoding="utf-8")
     download = re.search(r'download="treatments.csv" href="data:text/csv;base64,(.*?)"', page)

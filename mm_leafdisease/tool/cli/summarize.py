@@ -75,7 +75,7 @@ def summarize(
     )
     typer.echo(f"{measure_title(*summary.main_measure)}:")
     for name, result in findings(summary):
-        typer.echo(f"  {name}: {result}")
+        typer.echo(f"  {name}: {result}".replace("\n", "\n    "))
     if next_step := advice(summary):
         typer.echo(next_step)
     typer.echo("Leaves used:")

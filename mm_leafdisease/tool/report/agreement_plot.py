@@ -41,5 +41,6 @@ def agreement_plot(
         differences.axhline(agreed.limit_low, color=COLOURS[1], ls="--", lw=1, label=label)
         differences.axhline(agreed.limit_high, color=COLOURS[1], ls="--", lw=1)
         differences.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+    differences.margins(y=0.1)
     differences.set(xlabel="Mean of the two (%)", ylabel="Measured − true (points)")
     return as_svg(figure)

@@ -9,7 +9,9 @@ from mm_leafdisease.tool.trial import findings
 from mm_leafdisease.tool.trial.dates import When
 from mm_leafdisease.tool.trial.plots import PARTIAL, REASONS, Record
 from mm_leafdisease.tool.trial.summary import TrialSummary, measure_title, of_measure
-from mm_leafdisease.tool.trial.treatments import shown_direction
+from mm_leafdisease.tool.trial.treatments import COMPARISON, is_replicated, shown_direction
+
+_ESTIMATES = "difference", "percent_control"
 
 
 def write_trial_page(
@@ -48,6 +50,9 @@ def _rows(summary: TrialSummary, measure: str, when: When | None) -> list[Record
     for settled in of_measure(summary.treatments, measure, when):
         for way, by_name in list(ways.items())[: 2 if settled["note"] else 1]:
             row = by_name[settled["treatment"]]
-            shown = summary.control is not None and shown_direction(row, by_name[summary.control])
-            rows.append(row | {"way": settled["note"] and findings.WAYS[way], "shown": shown})
+            control = row if summary.control is None else by_name[summary.control]
+            if not is_replicated(row, control):
+                row = row | {key: None for key in COMPARISON if key not in _ESTIMATES}
+            title = settled["note"] and findings.WAYS[way]
+            rows.append(row | {"way": title, "shown": shown_direction(row, control)})
     return rows

@@ -7,7 +7,12 @@ from mm_leafdisease.tool.trial.design import some
 from mm_leafdisease.tool.trial.plots import LOST_PHOTOS, REASONS, Record
 from mm_leafdisease.tool.trial.sensitivity import EVERY, TRUSTED
 from mm_leafdisease.tool.trial.summary import TrialSummary, of_measure
-from mm_leafdisease.tool.trial.treatments import SIGNIFICANCE, best_mean, shown_direction
+from mm_leafdisease.tool.trial.treatments import (
+    SIGNIFICANCE,
+    best_mean,
+    is_replicated,
+    shown_direction,
+)
 
 UNNAMED = "All plots"
 WAYS = {TRUSTED: "Trusted leaves only", EVERY: "Every measured leaf"}
@@ -22,8 +27,8 @@ def findings(summary: TrialSummary) -> Iterator[tuple[str, str]]:
         results = {way: _result(ways[way], name, summary.control) for way in WAYS}
         text = results[TRUSTED]
         if row["note"]:
-            text = "no single figure, as it depends on what is left out. " + " ".join(
-                f"{title}: {results[way]}" for way, title in WAYS.items()
+            text = "no single figure, as it depends on what is left out." + "".join(
+                f"\n{title}: {results[way]}" for way, title in WAYS.items()
             )
         yield (name or UNNAMED) + " (the control)" * (name == summary.control), text
     (anova,) = of_measure(summary.anova, *summary.main_measure)
@@ -47,7 +52,7 @@ def losses(summary: TrialSummary) -> Iterator[tuple[str, str]]:
             text += f"; {reasons.total()} left out ({_by_reason(reasons)})"
         if photos:
             total = sum(row["photos"] for row in plots)
-            text += f"; {photos.total()} of {total} photos gave no leaf ({_by_reason(photos)})"
+            text += f"; {photos.total()} of {total} photos not used ({_by_reason(photos)})"
         values = [row for row in summary.main_values if row["treatment"] == name]
         if lacking := [row["plot"] for row in values if row[summary.main_measure[0]] is None]:
             text += f"; no value for {len(lacking)} of {_plots(len(values))} ({some(lacking)})"
@@ -81,13 +86,16 @@ def _result(rows: dict[str, Record], name: str, control: str | None) -> str:
         f"{_figure(best_mean(row))} on {_plots(row['plots'])} against "
         f"{_figure(best_mean(base))} on {base['plots']}"
     )
-    if min(row["plots"], base["plots"]) == 1:
+    if any(abs(best_mean(each) - each["mean"]) >= 0.05 for each in (row, base)):
+        means += " (adjusted for blocks)"
+    if not is_replicated(row, base):
         return f"nothing is shown, as one plot is too few to judge by: {means}."
     if row["p_holm"] is None:
         return f"nothing is shown, as the plots leave no variation to test against: {means}."
-    adjusted = " after allowing for the other comparisons" * (row["p_holm"] > row["p"])
-    p, direction = p_text(row["p_holm"]) + adjusted, shown_direction(row, base)
+    p, direction = p_text(row["p_holm"]), shown_direction(row, base)
     if not direction:
+        if row["p"] < SIGNIFICANCE:
+            p += " after allowing for the other comparisons"
         return (
             f"not shown to differ from {control}: {means}, and the true difference could be "
             f"from {_figure(row['difference_low'])} to {_figure(row['difference_high'])} ({p})."

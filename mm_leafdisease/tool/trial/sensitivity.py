@@ -38,7 +38,9 @@ def reconcile(trusted: Analysis, every: Analysis, control: str | None) -> Analys
     settled = []
     for name, (row, other) in pairs.items():
         withheld = [*MEANS, *COMPARISON] if name in unsettled else []
-        if other.get("difference") is not None and (
+        if other.get("difference") is None:  # its own mean is then its result
+            withheld += MEANS if moved(row["mean"], other["mean"], name) else ()
+        elif (
             control in unsettled
             or moved(row.get("difference"), other["difference"], name)
             or shown_direction(row, pairs[control][0]) != shown_direction(other, pairs[control][1])

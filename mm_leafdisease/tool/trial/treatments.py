@@ -53,10 +53,14 @@ def best_mean(row: Record) -> Any:
     return row["mean"] if row.get("adjusted_mean") is None else row["adjusted_mean"]
 
 
+def is_replicated(row: Record, control: Record) -> bool:
+    """One plot has a p and intervals only by borrowing the other treatments' variance."""
+    return min(row["plots"], control["plots"]) > 1
+
+
 def shown_direction(row: Record, control: Record) -> int:
     """-1 or 1 if the treatment is shown to have less or more disease than the control, else 0."""
-    # One plot has a p only by borrowing the other treatments' variance.
-    if row.get("p_holm") is None or min(row["plots"], control["plots"]) < 2:
+    if row.get("p_holm") is None or not is_replicated(row, control):
         return 0
     return int(np.sign(row["difference"])) if row["p_holm"] < SIGNIFICANCE else 0
 
