@@ -1,4 +1,4 @@
-"""Train and score a set of configs, and write their table. Run it again to carry on."""
+"""Train and score a set of configs, and write their table. Run it again to resume."""
 
 from pathlib import Path
 

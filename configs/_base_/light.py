@@ -2,7 +2,9 @@
 
 _base_ = ["runtime.py", "leaf_data.py"]
 
-pack = dict(type="mmseg.PackSegInputs", meta_keys=("img_path", "ori_shape", "disease_id"))
+pack = dict(
+    type="mmseg.PackSegInputs", meta_keys=("img_path", "ori_shape", "img_shape", "disease_id")
+)
 samples = dict(type="LeafSamples", data_root=_base_.data_root, leaf_side=288, pipeline=[pack])
 train_dataloader = dict(
     batch_size=12,

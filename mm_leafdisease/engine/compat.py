@@ -9,9 +9,13 @@ import numpy as np
 import torch
 from mmcv.transforms import LoadImageFromFile
 from mmdet.datasets import transforms as det_transforms
+from mmengine.evaluator import Evaluator
 from mmengine.logging import HistoryBuffer
 from mmseg.datasets import transforms as seg_transforms
+from mmseg.evaluation import IoUMetric
 from numpy._core import multiarray
+
+from mm_leafdisease.evaluation import LeafSegMetric
 
 
 def _history_statistic(owner: object, name: str) -> Any:
@@ -50,6 +54,21 @@ def allow_paths_after_arrays(loader: Any) -> None:
     loader.transform = transform
 
 
+def allow_both_segmentation_metrics() -> None:
+    """An Evaluator refuses two metrics with a key in common, and neither can see the other."""
+    build = Evaluator.__init__
+
+    def init(self: Evaluator, metrics: Any) -> None:
+        build(self, metrics)
+        stock = [m for m in self.metrics if isinstance(m, IoUMetric) and "mIoU" in m.metrics]
+        for metric in self.metrics:
+            if isinstance(metric, LeafSegMetric):
+                metric.gives_miou = all((other.prefix or "") != metric.prefix for other in stock)
+
+    Evaluator.__init__ = init
+
+
 allow_runner_checkpoints()
+allow_both_segmentation_metrics()
 allow_paths_after_arrays(seg_transforms.LoadImageFromNDArray)
 allow_paths_after_arrays(det_transforms.LoadImageFromNDArray)

@@ -16,6 +16,8 @@ def set_input_size(cfg: Config | ConfigDict, side: int) -> None:
     def visit(node: Any) -> None:
         if isinstance(node, dict):
             node.update({key: size for key, size in sizes.items() if node.get(key) is not None})
+            if "span" in node:  # axial attention's position tables follow the map
+                node["span"] = max(round(node["span"] * side / cfg.get("input_size", side)), 1)
             node = list(node.values())
         if isinstance(node, list):
             for child in node:

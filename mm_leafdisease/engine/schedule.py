@@ -4,6 +4,8 @@ from mmengine.config import Config, ConfigDict
 
 from mm_leafdisease.errors import InputError
 
+LEAST_INTERVAL = 50  # steps; a short run must not spend its time on checkpoints and validation
+
 
 def set_steps(cfg: Config | ConfigDict, steps: int) -> None:
     """Make `cfg` train for `steps`, with its schedulers and intervals stretched to match.
@@ -22,9 +24,9 @@ def set_steps(cfg: Config | ConfigDict, steps: int) -> None:
         if (owner.get(key) or 0) > 0:
             owner[key] = max(round(owner[key] * ratio), least)
 
-    stretch(cfg.train_cfg, "val_interval", 1)
     hooks = cfg.get("default_hooks", {})
-    stretch(hooks.get("checkpoint") or {}, "interval", 1)
+    for owner, key in (cfg.train_cfg, "val_interval"), (hooks.get("checkpoint") or {}, "interval"):
+        stretch(owner, key, min(owner.get(key) or 0, LEAST_INTERVAL))
     if logger := hooks.get("logger"):
         logger["interval"] = min(logger.get("interval", 10), steps)
     if schedulers := cfg.get("param_scheduler"):

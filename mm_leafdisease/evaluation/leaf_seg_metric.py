@@ -17,7 +17,7 @@ from mm_leafdisease.tool.scoring.pixels import (
     pixel_scores,
 )
 from mm_leafdisease.tool.severity.agreement import agreement
-from mm_leafdisease.tool.structures import FIRST_LESION, LEAF
+from mm_leafdisease.tool.structures import BACKGROUND, FIRST_LESION, LEAF
 
 NAMES = {"pa": "PA", "mpa": "MPA", "miou": "mIoU", "fwiou": "FWIoU"}
 
@@ -27,10 +27,13 @@ class LeafSegMetric(BaseMetric):
     """PA, MPA, mIoU, FWIoU, IoU.<class> and Acc.<class> in percent, from exact pooled counts.
 
     When the classes are background, leaf and lesions, it adds lesion_IoU (all lesion classes as
-    one), and severity_CCC and severity_MAE over the severity_n photos where a leaf was found.
-    Where leaves have a disease name, it adds PA.<disease> and so on. A score that the data cannot
-    give has no key. `output_dir` saves the predicted masks.
+    one), the cucumber paper's two_class_mIoU and so on, and severity_CCC and severity_MAE over
+    the severity_n photos where a leaf was found. Where leaves have a disease name, it adds
+    PA.<disease> and so on. A score that the data cannot give has no key. `output_dir` saves the
+    predicted masks.
     """
+
+    gives_miou = True  # Not beside an IoUMetric, which has a key of that name: see engine.compat.
 
     def __init__(
         self,
@@ -61,16 +64,35 @@ class LeafSegMetric(BaseMetric):
         classes = self.dataset_meta["classes"]
         by_photo = np.stack([counts for _, counts in results])
         pooled = pixel_scores(by_photo.sum(axis=0), classes)
-        scores = {name: pooled[key] for key, name in NAMES.items()}
-        if len(classes) > FIRST_LESION and classes[LEAF] == "leaf":
+        has_lesions = len(classes) > FIRST_LESION and classes[LEAF] == "leaf"
+        scores = _summary(by_photo.sum(axis=0), has_lesions)
+        if has_lesions:
             scores |= _lesion_scores(by_photo)
         scores |= {f"IoU.{name}": score for name, score in pooled["iou"].items()}
         scores |= {f"Acc.{name}": score for name, score in pooled["accuracy"].items()}
         for disease in sorted({disease for disease, _ in results if disease}):
-            chosen = by_photo[[name == disease for name, _ in results]]
-            pooled = pixel_scores(chosen.sum(axis=0), classes)
-            scores |= {f"{name}.{disease}": pooled[key] for key, name in NAMES.items()}
+            counts = by_photo[[name == disease for name, _ in results]].sum(axis=0)
+            scores |= {f"{key}.{disease}": x for key, x in _summary(counts, has_lesions).items()}
+        if not self.gives_miou:
+            del scores["mIoU"]
         return {name: score for name, score in scores.items() if score is not None}
+
+
+def _summary(counts: Counts, has_lesions: bool) -> dict[str, float | None]:
+    matrices = {"": counts} | ({"two_class_": _two_classes(counts)} if has_lesions else {})
+    scores = {}
+    for prefix, matrix in matrices.items():
+        pooled = pixel_scores(matrix, [str(number) for number in range(len(matrix))])
+        scores |= {prefix + name: pooled[key] for key, name in NAMES.items()}
+    return scores
+
+
+def _two_classes(counts: Counts) -> Counts:
+    """Lesion against the rest of the leaf. Background counts only where it is called lesion."""
+    counts = counts.copy()
+    counts[BACKGROUND, :FIRST_LESION] = 0
+    starts = [0, FIRST_LESION]
+    return np.add.reduceat(np.add.reduceat(counts, starts, axis=0), starts, axis=1)
 
 
 def _lesion_scores(by_photo: Counts) -> dict[str, float | None]:

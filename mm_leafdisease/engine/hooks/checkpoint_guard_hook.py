@@ -10,8 +10,9 @@ from mmengine.runner import BaseLoop, Runner
 from mm_leafdisease.engine.hooks.checkpoint_hook import in_folder
 from mm_leafdisease.errors import InputError
 
-# What a scheduler changes as it runs; the rest of its state is its settings.
+# What a scheduler takes over when it resumes; the rest of its state is its settings.
 PROGRESS = {
+    "seed",
     "last_step",
     "_global_step",
     "_last_value",

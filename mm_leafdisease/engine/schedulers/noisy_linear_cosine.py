@@ -4,9 +4,18 @@ from math import cos, pi, sqrt
 from typing import Any, Self
 
 import numpy as np
+import torch
+from mmengine.dist import broadcast_object_list
 from mmengine.optim.scheduler.lr_scheduler import LRSchedulerMixin
 from mmengine.optim.scheduler.param_scheduler import INF, _ParamScheduler
 from mmengine.registry import PARAM_SCHEDULERS
+
+
+def _seed_of_run() -> int:
+    """`randomness.seed`, which a Runner gives to torch. Other ranks may have added to it."""
+    seeds = [torch.initial_seed()]
+    broadcast_object_list(seeds)
+    return seeds[0]
 
 
 @PARAM_SCHEDULERS.register_module()
@@ -15,8 +24,10 @@ class NoisyLinearCosineParamScheduler(_ParamScheduler):
 
         max(0, (alpha + ((T − t)/T)^power + ξ) · ½(1 + cos(2π·periods·t/T))) + beta
 
-    ξ is normal with variance initial_variance / (1 + t)^variance_decay. It depends on `seed` and
-    t alone, so resumed runs and all ranks agree. `eta_min` and `power` are PolyLR's.
+    ξ is normal with variance initial_variance / (1 + n)^variance_decay, drawn once for each n.
+    n is t, or with `epochs` the epoch that t falls in when the T steps make that many. ξ depends
+    only on n and `seed`, by default the run's, so resumed runs and all ranks agree. `eta_min` and
+    `power` are PolyLR's.
     """
 
     def __init__(
@@ -29,7 +40,8 @@ class NoisyLinearCosineParamScheduler(_ParamScheduler):
         periods: float = 0.5,
         initial_variance: float = 1.0,
         variance_decay: float = 0.55,
-        seed: int = 0,
+        epochs: int | None = None,
+        seed: int | None = None,
         eta_min: float = 0.0,
         power: float = 1.0,
         begin: int = 0,
@@ -43,7 +55,8 @@ class NoisyLinearCosineParamScheduler(_ParamScheduler):
         self.periods = periods
         self.initial_variance = initial_variance
         self.variance_decay = variance_decay
-        self.seed = seed
+        self.epochs = epochs
+        self.seed = _seed_of_run() if seed is None else seed
         self.eta_min = eta_min
         self.power = power
         super().__init__(optimizer, param_name=param_name, begin=begin, end=end, **scheduler)
@@ -53,13 +66,14 @@ class NoisyLinearCosineParamScheduler(_ParamScheduler):
         cls, *args: Any, end: int, epoch_length: int, begin: int = 0, **options: Any
     ) -> Self:
         """Serve `convert_to_iter_based=True`: bounds in epochs, a new value every iteration."""
-        options["by_epoch"] = False
+        options = {"epochs": end - begin, **options, "by_epoch": False}
         return cls(*args, begin=begin * epoch_length, end=end * epoch_length, **options)
 
     def factor(self, step: int) -> float:
         progress = step / (self.end - self.begin)
-        spread = sqrt(self.initial_variance / (1 + step) ** self.variance_decay)
-        noise = float(np.random.default_rng([self.seed, step]).normal(scale=spread))
+        draw = step * self.epochs // (self.end - self.begin) if self.epochs else step
+        spread = sqrt(self.initial_variance / (1 + draw) ** self.variance_decay)
+        noise = float(np.random.default_rng([self.seed, draw]).normal(scale=spread))
         linear = self.alpha + (1 - progress) ** self.power + noise
         return max(0.0, linear * (1 + cos(2 * pi * self.periods * progress)) / 2) + self.beta
 

@@ -47,8 +47,16 @@ class ASPPDecoderHead(LeafDecoderHead):
         return self.channels
 
     def context(self, deep: Tensor) -> Tensor:
-        if self.training:
-            # One pooled photo has no batch statistics, so it uses the running ones.
-            self.image_pool.train(len(deep) > 1)
-        pooled = self.image_pool(deep).expand(-1, -1, *deep.shape[2:])
+        pooled = self._pooled(deep).expand(-1, -1, *deep.shape[2:])
         return self.attention(self.bottleneck(torch.cat([pooled, *self.aspp_modules(deep)], dim=1)))
+
+    def _pooled(self, deep: Tensor) -> Tensor:
+        """One pooled image has no batch statistics, so it is normalised by the running ones."""
+        alone = self.training and len(deep) == 1
+        paused = [layer for layer in self.image_pool.modules() if alone and layer.training]
+        for layer in paused:
+            layer.training = False
+        pooled = self.image_pool(deep)
+        for layer in paused:
+            layer.training = True
+        return pooled

@@ -8,7 +8,12 @@ from mm_leafdisease.errors import InputError
 
 
 class CheckedDecodeHead(BaseDecodeHead):
-    """Refuses weights for another class count. MMSeg only logs it, and predicts at random."""
+    """Weights for another class count only serve to start training, with a fresh last layer.
+
+    Anywhere else they are refused. MMSeg only logs the mismatch, and predicts at random.
+    """
+
+    _starts_training = False
 
     def __init__(self, *args: Any, **head: Any) -> None:
         # From MMSeg's tiny weights, the first steps turn every channel against a rare class, and
@@ -16,9 +21,14 @@ class CheckedDecodeHead(BaseDecodeHead):
         kaiming = {"type": "Kaiming", "mode": "fan_in", "override": {"name": "conv_seg"}}
         super().__init__(*args, **{"init_cfg": kaiming, **head})
 
+    def init_weights(self) -> None:
+        self._starts_training = True  # Testing and inference never initialise a model.
+        super().init_weights()
+
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
-        stored = state_dict.get(f"{prefix}conv_seg.weight")
-        if stored is not None and len(stored) != len(self.conv_seg.weight):
+        stored = state_dict.get(f"{prefix}conv_seg.weight", self.conv_seg.weight)
+        fine_tuning = self._starts_training and self.training
+        if len(stored) != len(self.conv_seg.weight) and not fine_tuning:
             classes = len(stored) * self.out_channels // len(self.conv_seg.weight)
             raise InputError(
                 f"The checkpoint has {classes} classes, but the config has "

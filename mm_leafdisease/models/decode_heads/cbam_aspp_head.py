@@ -13,7 +13,8 @@ from mm_leafdisease.models.layers.cbam import LeafCBAM
 class CBAMASPPHead(ASPPDecoderHead):
     """ASPP at small rates, for small spots, then CBAM, then the decoder.
 
-    Takes the arguments of DepthwiseSeparableASPPHead, and the `reduction` of CBAM's MLP.
+    Takes the arguments of DepthwiseSeparableASPPHead, and the `reduction` of CBAM's MLP. As
+    in MMSeg, a dilation of 1 stands for ASPP's 1×1 branch.
     """
 
     def __init__(
@@ -21,7 +22,7 @@ class CBAMASPPHead(ASPPDecoderHead):
         c1_in_channels: int,
         c1_channels: int,
         *,
-        dilations: Sequence[int] = (2, 4, 6, 8),
+        dilations: Sequence[int] = (1, 2, 4, 6, 8),
         reduction: int = 16,
         **head: Any,
     ) -> None:

@@ -23,7 +23,7 @@ def weighted_mean(features: Tensor, weights: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class DiseaseHead(CheckedDecodeHead):
-    """One class for a whole crop, learnt from `disease_id` in its metainfo (-1: unknown).
+    """One class for a whole crop, trained on `disease_id` in its metainfo (-1: unknown).
 
     As the decode head it makes the segmentor a classifier: global pooling, then a linear layer.
     As an auxiliary head with `on_lesions`, it pools over the lesions alone. `channels` other

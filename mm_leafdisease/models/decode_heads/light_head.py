@@ -65,7 +65,9 @@ class LightHead(CheckedDecodeHead):
         truth = self._stack_batch_gt(samples)[:, 0]
         logits = functional.interpolate(logits.contiguous(), size=truth.shape[1:], mode="bilinear")
         many = isinstance(self.loss_decode, nn.ModuleList)
-        return {
-            loss.loss_name: loss(logits, truth, ignore_index=self.ignore_index)
-            for loss in (self.loss_decode if many else [self.loss_decode])
-        }
+        weight = self.sampler and self.sampler.sample(logits, truth[:, None])
+        losses: dict[str, Tensor] = {}
+        for loss in self.loss_decode if many else [self.loss_decode]:
+            value = loss(logits, truth, weight=weight, ignore_index=self.ignore_index)
+            losses[loss.loss_name] = losses.get(loss.loss_name, 0) + value
+        return losses

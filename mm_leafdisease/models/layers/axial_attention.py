@@ -11,7 +11,7 @@ class AxialAttention(nn.Module):
 
         y[o] = Σp softmax_p((q[o]·k[p] + q[o]·rq[p−o] + k[p]·rk[p−o]) / √d) (v[p] + rv[p−o])
 
-    The tables rq, rk and rv are learnt for rows of `span` and stretched to any other length.
+    The tables rq, rk and rv are stored for rows of `span`, and interpolated to any other length.
     """
 
     def __init__(self, channels: int, *, heads: int, span: int, norm_cfg: dict | None) -> None:

@@ -21,5 +21,5 @@ class LeafFocalLoss(PixelLoss):
 
     def penalty(self, log_p: Tensor) -> Tensor:
         # The floor keeps the gradient finite at p = 1 when γ is under 1.
-        doubt = (1 - log_p.exp()).clamp(min=1e-12)
-        return -self.alpha * doubt**self.gamma * log_p
+        error = (1 - log_p.exp()).clamp(min=1e-12)
+        return -self.alpha * error**self.gamma * log_p

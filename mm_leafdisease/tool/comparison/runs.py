@@ -1,4 +1,4 @@
-"""Train a set of configs under several seeds, carrying on from wherever it last stopped."""
+"""Train a set of configs under several seeds, resuming wherever it last stopped."""
 
 import hashlib
 import json
@@ -18,6 +18,7 @@ from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.comparison.table import write_table
 from mm_leafdisease.tool.dataset_folder.index import read_index
+from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.utils.files import write_whole
 
 SCORES = "scores.json"
@@ -41,9 +42,6 @@ def compare(configs: Mapping[str, Config], seeds: Sequence[int], out: Path) -> s
 def _seeded(cfg: Config, seed: int) -> Config:
     cfg = deepcopy(cfg)
     cfg.merge_from_dict({"randomness.seed": seed, "work_dir": None})
-    for scheduler in cfg.get("param_scheduler") or []:
-        if scheduler.type.startswith("NoisyLinearCosine"):
-            scheduler.seed = seed
     return cfg
 
 
@@ -69,7 +67,8 @@ def _run(cfg: Config, folder: Path) -> dict[str, Any]:
 
 def _claim(folder: Path, cfg: Config) -> None:
     """A folder belongs to one config and one dataset, so a table never mixes old runs with new."""
-    data = read_index(Path(cfg.data_root)).model_dump_json() if "data_root" in cfg else ""
+    root = Path(cfg.get("data_root") or folder)
+    data = read_index(root).model_dump_json() if is_dataset(root) else ""
     fingerprint = hashlib.sha256((cfg.pretty_text + data).encode()).hexdigest()
     stamp = folder / "fingerprint.txt"
     has_work = latest_checkpoint(folder) or (folder / SCORES).is_file()

@@ -14,6 +14,8 @@ Runs = Sequence[Mapping[str, Any]]  # one config's scores, for each seed
 COLUMNS = {
     "steps": ("Steps", 0),
     "lesion_IoU": ("Lesion IoU", 1),
+    "two_class_mIoU": ("Two-class mIoU", 1),
+    "two_class_FWIoU": ("Two-class FWIoU", 1),
     "mIoU": ("mIoU", 1),
     "FWIoU": ("FWIoU", 1),
     "PA": ("PA", 1),
@@ -57,7 +59,7 @@ def verdict(runs: Runs, baseline: Runs) -> str:
     elif max(ours) < min(theirs):
         reading = "worse"
     else:
-        reading = "not seen at this budget"
+        reading = "within the spread over seeds"
     return f"{fmean(ours) - fmean(theirs):+.1f}: {reading}"
 
 

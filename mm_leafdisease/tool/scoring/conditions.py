@@ -22,16 +22,16 @@ OCCLUDER_RADIUS_SHARE = (0.04, 0.12)  # of the shorter side
 
 
 def shift(image: Array, mask: Array, rng: Generator) -> tuple[Array, Array]:
-    """Slide the photo along both axes, and fill the gap with the median colour of its border."""
+    """Slide the photo along both axes, and fill the gap by repeating its border."""
     height, width = image.shape[:2]
     shares = rng.uniform(*SHIFT_SHARE, 2) * rng.choice([-1, 1], 2)
     down, right = int(shares[0] * height), int(shares[1] * width)
-    border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
-    target = np.s_[max(down, 0) : height + min(down, 0), max(right, 0) : width + min(right, 0)]
-    source = np.s_[max(-down, 0) : height - max(down, 0), max(-right, 0) : width - max(right, 0)]
-    moved_image, moved_mask = np.full_like(image, np.median(border, axis=0)), np.zeros_like(mask)
-    moved_image[target], moved_mask[target] = image[source], mask[source]
-    return moved_image, moved_mask
+    rows, columns = np.arange(height) - down, np.arange(width) - right
+    source = np.ix_(rows.clip(0, height - 1), columns.clip(0, width - 1))
+    moved_mask = mask[source]
+    moved_mask[(rows < 0) | (rows >= height)] = 0
+    moved_mask[:, (columns < 0) | (columns >= width)] = 0
+    return image[source], moved_mask
 
 
 def occlusion(image: Array, mask: Array, rng: Generator) -> tuple[Array, Array]:
