@@ -16,7 +16,9 @@ val_evaluator = test_evaluator = dict(type="LeafDiseaseMetric")
 custom_hooks = []
 
 model = dict(
-    backbone=dict(type="TimmEncoder", model_name="resnet101", pretrained=True, out_indices=(4,)),
+    backbone=dict(
+        type="TimmEncoder", model_name="resnet101.a1h_in1k", pretrained=True, out_indices=(4,)
+    ),
     decode_head=dict(
         type="DiseaseHead",
         in_channels=2048,

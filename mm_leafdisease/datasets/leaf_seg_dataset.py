@@ -4,11 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from mmengine.registry import DATASETS
-from mmseg.datasets import BaseSegDataset
 
-from mm_leafdisease.datasets.mask_pairs import class_pixels, pair_by_stem
+from mm_leafdisease.datasets.paired_seg_dataset import PairedSegDataset
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import (
     VIEW_FOLDERS,
@@ -16,10 +14,8 @@ from mm_leafdisease.tool.dataset_folder.index import (
     read_index,
     view_named,
 )
-from mm_leafdisease.tool.imaging.overlay import lesion_colour
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION, HEALTHY
-from mm_leafdisease.utils.threads import map_in_threads
 
 NO_DISEASE_ID = -1
 
@@ -40,7 +36,7 @@ def outlined_share(folder: str) -> str:
 
 
 @DATASETS.register_module()
-class LeafSegDataset(BaseSegDataset):
+class LeafSegDataset(PairedSegDataset):
     """The images and masks of one view and split, each checked before training starts.
 
     Samples also carry `disease` and `disease_id` (None and −1 when unnamed). `named_only` keeps
@@ -62,10 +58,12 @@ class LeafSegDataset(BaseSegDataset):
         metainfo = {"classes": self._folder_classes(), **(metainfo or {})}
         if named_only:
             metainfo["diseases"] = list(metainfo["classes"])
-        count = len(metainfo["classes"])
-        palette = [] if named_only else [[0, 0, 0], [60, 160, 60]]
-        palette += [list(lesion_colour(index)) for index in range(count - len(palette))]
-        super().__init__(metainfo={"palette": palette, **metainfo}, **dataset)
+        super().__init__(
+            data_root=str(self.root / VIEW_FOLDERS[self.view] / split),
+            data_prefix={"img_path": "images", "seg_map_path": "masks"},
+            metainfo=metainfo,
+            **{"test_mode": split != "train", **dataset},
+        )
 
     def load_data_list(self) -> list[dict]:
         index = read_index(self.root)
@@ -75,27 +73,22 @@ class LeafSegDataset(BaseSegDataset):
                 f"{self.root}: has the classes {found}, but the config was made for {classes}. "
                 "Set LEAF_DATA to it and use a shipped config."
             )
-        folder = self.root / VIEW_FOLDERS[self.view] / self.split
         diseases = self._diseases(index)
-        pairs = pair_by_stem(folder / "images", folder / "masks")
-        pairs = [pair for pair in pairs if not self.named_only or pair[0].stem in diseases]
+        pairs = [pair for pair in self.pairs() if not self.named_only or pair[0].stem in diseases]
         if not pairs or len(classes) < 2:
             needed = "two or more disease names" if self.named_only else "outlines and lesions"
             raise InputError(
-                f"{folder}: holds nothing to train or score on. "
+                f"{self.data_root}: holds nothing to train or score on. "
                 f"Run `leafdisease prepare` on labels that have {needed}."
             )
         if not self.named_only:
-            self._check_masks(folder, pairs)
+            self.check(pairs)
         ids = {disease: number for number, disease in enumerate(index.diseases)}
         return [
             {
-                "img_path": str(image),
-                "seg_map_path": str(mask),
+                **self.sample((image, mask)),
                 "disease": diseases.get(image.stem),
                 "disease_id": ids.get(diseases.get(image.stem, ""), NO_DISEASE_ID),
-                "reduce_zero_label": False,
-                "seg_fields": [],
             }
             for image, mask in pairs
         ]
@@ -117,15 +110,3 @@ class LeafSegDataset(BaseSegDataset):
             if name := photo.disease or (agreed.pop() if len(agreed) == 1 else None):
                 names[photo.stem] = name
         return names
-
-    def _check_masks(self, folder: Path, pairs: list[tuple[Path, Path]]) -> None:
-        classes = self._metainfo["classes"]
-        counts = np.sum(
-            list(map_in_threads(lambda pair: class_pixels(*pair, len(classes)), pairs)), axis=0
-        )
-        absent = [name for name, count in zip(classes[1:], counts[1:], strict=True) if not count]
-        if absent and self.split == "train":
-            raise InputError(
-                f"{folder / 'masks'}: no pixel is of the class {absent[0]!r}, so it cannot be "
-                "learnt (255 means ignored). Label some, or prepare the dataset without it."
-            )

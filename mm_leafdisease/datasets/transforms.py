@@ -1,7 +1,7 @@
 """Steps for MMSeg's pipelines."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zlib import crc32
 
 import cv2
@@ -11,6 +11,7 @@ from mmengine.registry import TRANSFORMS
 from mmseg.datasets.transforms import Resize
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.crops import Sizing
 from mm_leafdisease.tool.scoring.conditions import CONDITIONS
 
 
@@ -22,6 +23,18 @@ class LeafResize(Resize):
         size = results["img"].shape[1::-1]
         for key in results.get("seg_fields", []):
             results[key] = cv2.resize(results[key], size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+@TRANSFORMS.register_module()
+class StageResize(BaseTransform):
+    """Resize an image as a cascade's segmentor expects it: `shape` is "area" or "stretch"."""
+
+    def __init__(self, *, side: int, shape: Literal["area", "stretch"]) -> None:
+        self.sizing = Sizing(side, shape)
+
+    def transform(self, results: dict) -> dict:
+        _, size = self.sizing.fit(*results["img"].shape[1::-1])
+        return LeafResize(scale=size, interpolation="area")(results)
 
 
 @TRANSFORMS.register_module()

@@ -10,6 +10,8 @@ from mm_leafdisease.engine.hooks.yolox_last_phase_hook import YOLOXLastPhaseHook
 from mm_leafdisease.engine.input_size import set_input_size
 from mm_leafdisease.engine.optimizers.backbone_rate_constructor import BackboneRateConstructor
 from mm_leafdisease.engine.optimizers.orthogonal_adamw import OrthogonalAdamW
+from mm_leafdisease.engine.own_dataset import set_dataset
+from mm_leafdisease.engine.pretrained import pretrained_stage
 from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.engine.schedulers.noisy_linear_cosine import (
@@ -33,6 +35,8 @@ __all__ = [
     "PatchGrowthHook",
     "YOLOXLastPhaseHook",
     "YOLOXPhasesLR",
+    "pretrained_stage",
+    "set_dataset",
     "set_input_size",
     "set_steps",
 ]

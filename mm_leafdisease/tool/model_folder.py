@@ -39,6 +39,7 @@ class StageSpec(BaseModel):
     onnx: FileName | None = None
     self_test: FileName | None = None
     config: Annotated[str, StringConstraints(pattern=r"^(\w+/)?\w+\.py$")] | None = None  # shipped
+    revision: int = 1  # of that config's architecture
     weights: FileName | None = None
     steps: int | None = None
 

@@ -12,6 +12,7 @@ from types import ModuleType
 from mm_leafdisease.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
+CONFIGS = PACKAGE / "configs" if (PACKAGE / "configs").is_dir() else PACKAGE.parent / "configs"
 COMPONENT_PACKAGES = ("engine", "models", "datasets", "evaluation")
 
 _registered = False
@@ -19,13 +20,17 @@ _registered = False
 
 def config_path(name: str) -> Path:
     """The shipped config of this name, such as `spot_aspp.py`, in a wheel or a checkout."""
-    in_wheel = PACKAGE / "configs"
-    folder = in_wheel if in_wheel.is_dir() else PACKAGE.parent / "configs"
-    if not (folder / name).is_file():
-        shipped = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.py"))
-        choices = ", ".join(config for config in shipped if "_base_" not in config)
+    if not (CONFIGS / name).is_file():
+        shipped = sorted(path.relative_to(CONFIGS).as_posix() for path in CONFIGS.rglob("*.py"))
+        choices = ", ".join(c for c in shipped if not c.startswith(("_base_", "earlier")))
         raise InputError(f"{name}: no such config is shipped. Choose one of {choices}.")
-    return folder / name
+    return CONFIGS / name
+
+
+def config_of_revision(name: str, revision: int) -> str:
+    """The shipped config that builds this revision of the architecture of `name`."""
+    earlier = f"earlier/{Path(name).stem}_r{revision}.py"
+    return earlier if (CONFIGS / earlier).is_file() else name
 
 
 def register_all() -> None:

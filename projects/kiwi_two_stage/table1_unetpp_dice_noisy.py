@@ -2,4 +2,4 @@
 
 _base_ = "table1_unetpp_dice.py"
 
-param_scheduler = [dict(type="NoisyLinearCosineLR", by_epoch=False)]
+param_scheduler = [dict(type="NoisyLinearCosineLR", by_epoch=False, epochs=57)]

@@ -3,7 +3,9 @@
 _base_ = "../../configs/_base_/kiwifruit.py"
 
 model = dict(
-    backbone=dict(type="TimmEncoder", model_name="resnet101", pretrained=True, output_stride=8),
+    backbone=dict(
+        type="TimmEncoder", model_name="resnet101.a1h_in1k", pretrained=True, output_stride=8
+    ),
     decode_head=dict(
         type="ASPPHead",
         in_channels=2048,

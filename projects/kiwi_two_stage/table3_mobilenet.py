@@ -3,6 +3,6 @@
 _base_ = "table3_resnet101.py"
 
 model = dict(
-    backbone=dict(model_name="mobilenetv2_100"),
+    backbone=dict(model_name="mobilenetv2_100.ra_in1k"),
     decode_head=dict(in_channels=320, c1_in_channels=24),
 )

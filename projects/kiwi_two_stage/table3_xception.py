@@ -2,4 +2,7 @@
 
 _base_ = "table3_resnet101.py"
 
-model = dict(backbone=dict(model_name="xception65"))
+model = dict(
+    data_preprocessor=dict(mean=[127.5] * 3, std=[127.5] * 3),  # as its weights were trained
+    backbone=dict(model_name="xception65.ra3_in1k"),
+)

@@ -2,6 +2,6 @@
 
 _base_ = "../../configs/leaf_aspp.py"
 
-from mm_leafdisease.engine.input_size import set_input_size
+from mm_leafdisease.engine import set_input_size
 
 set_input_size(_base_, 384)

@@ -35,7 +35,7 @@ def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
         cfg = config_for(*arguments)
         set_input_size(cfg, 64)
         cfg.train_dataloader.batch_size = 2
-        if cfg.model.backbone.get("model_name") == "resnet101":
+        if cfg.model.backbone.get("model_name", "").startswith("resnet101"):
             cfg.model.backbone.layers = (1, 1, 1, 1)
         return cfg
 

@@ -18,6 +18,7 @@ from mm_leafdisease.engine.input_size import set_input_size
 REPO = Path(__file__).parents[2]
 SHIPPED = sorted((REPO / "configs").glob("*.py"))
 PROJECTS = sorted(p for p in (REPO / "projects").rglob("*.py") if "_base_" not in p.parts)
+PROJECTS.remove(REPO / "projects/mix_ins/own_data.py")  # test_own_data.py gives it its data.
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +37,23 @@ def build_once():
         yield
 
 
+def check_pretrained_backbone(model):
+    """Its weights are named by a tag, and it is given the normalisation they were trained with."""
+    if model.backbone.get("pretrained") and "model_name" in model.backbone:
+        assert "." in model.backbone.model_name
+        weights = timm.get_pretrained_cfg(model.backbone.model_name)
+        for key in "mean", "std":
+            expected = [255 * value for value in getattr(weights, key)]
+            assert model.data_preprocessor[key] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("path", SHIPPED + PROJECTS, ids=lambda p: f"{p.parent.name}/{p.stem}")
 def test_every_config_trains_and_is_scored(path, leaf_data, build_once):
     cfg = Config.fromfile(path)
     as_written = cfg.to_dict()
     set_input_size(cfg, cfg.input_size)
     assert cfg.to_dict() == as_written  # Training, testing and export all use one size.
+    check_pretrained_backbone(cfg.model)
     set_input_size(cfg, 64 if cfg.default_scope == "mmdet" else 32)
     init_default_scope(cfg.default_scope)
     torch.manual_seed(0)
@@ -84,9 +96,9 @@ def test_shipped_configs_build_with_no_dataset_and_say_how_to_make_one(path, tmp
         DATASETS.build(cfg.train_dataloader.dataset)
 
 
-@pytest.mark.parametrize("name", ["spot_aspp.py", "leaf_aspp.py"])
-def test_the_cucumber_configs_have_the_papers_settings(name):
-    cfg = Config.fromfile(config_path(name))
+@pytest.mark.parametrize("name", ["spot_aspp", "leaf_aspp"])
+def test_the_cucumber_configs_as_published_have_the_papers_settings(name):
+    cfg = Config.fromfile(REPO / f"projects/ls_aspp/{name}_published.py")
     assert cfg.optim_wrapper.optimizer == {"type": "Adam", "lr": 1e-4, "weight_decay": 5e-5}
     assert (cfg.train_cfg.max_iters, cfg.train_dataloader.batch_size) == (360, 4)
     assert cfg.train_dataloader.dataset.pipeline[2].scale == (224, 224)
@@ -97,6 +109,13 @@ def test_a_project_config_changes_the_input_size_everywhere():
     cfg = Config.fromfile(REPO / "projects/ls_aspp/spot_aspp_384.py")
     assert "224" not in str(cfg.to_dict()).replace(cfg.data_root, "")
     assert cfg.test_dataloader.dataset.pipeline[1].scale == (384, 384)
+
+
+@pytest.mark.parametrize("side", [512, 256])
+def test_the_axial_position_tables_are_as_long_as_their_map(side):
+    cfg = Config.fromfile(config_path("axial_deeplabv3plus.py"))
+    set_input_size(cfg, side)
+    assert cfg.model.decode_head.span == side // cfg.model.backbone.output_stride
 
 
 def test_an_unknown_config_lists_the_shipped_ones():

@@ -114,3 +114,13 @@ def test_conditions_are_seeded_and_move_the_mask_with_the_image(condition):
     assert once["ori_shape"] == once["img"].shape[:2] == once["gt_seg_map"].shape
     lesion = 10 if condition == "half_brightness" else 20
     assert np.array_equal((once["img"] == lesion).all(axis=2), once["gt_seg_map"] == 2)
+
+
+def test_shift_repeats_the_border_into_the_gap_and_labels_it_background():
+    ramp = np.arange(1, 41, dtype=np.uint8)
+    image = np.dstack(np.broadcast_arrays(ramp[:, None], ramp[None], ramp[None]))
+    moved, mask = CONDITIONS["shift"](image, np.ones((40, 40), np.uint8), np.random.default_rng(0))
+    down, right = 21 - moved[20, 20, :2].astype(int)
+    assert moved[:, 20, 0].tolist() == (ramp.astype(int) - down).clip(1, 40).tolist()
+    assert moved[20, :, 1].tolist() == (ramp.astype(int) - right).clip(1, 40).tolist()
+    assert mask.sum() == (40 - abs(down)) * (40 - abs(right)) < 1600

@@ -13,7 +13,7 @@ from torch import nn
 
 from mm_leafdisease import InputError
 from mm_leafdisease.models.layers.axial_attention import AxialAttention, AxialBlock
-from mm_leafdisease.models.layers.cbam import LeafCBAM
+from mm_leafdisease.models.layers.cbam import LeafCBAM, LeafChannelAttention
 
 HEADS = ["LeafDecoderHead", "ASPPDecoderHead", "CBAMASPPHead", "AxialDeepLabHead"]
 STOCK = {
@@ -73,9 +73,58 @@ def test_heads_refuse_weights_for_another_class_count(kind):
         load_state_dict(head(kind), head(kind, num_classes=5).state_dict())
 
 
-def test_spot_aspp_branches_reach_2_4_6_and_8():
-    branches = head("CBAMASPPHead").aspp_modules
-    assert [reach(branch, 12) for branch in branches] == [[-d, 0, d] for d in (2, 4, 6, 8)]
+@pytest.mark.parametrize("kind", ["CBAMASPPHead", "AxialDeepLabHead"])
+def test_a_papers_head_is_deeplabv3plus_with_its_attention_after_the_aspp(kind):
+    ours = head(kind).eval()
+    plain = head("ASPPDecoderHead", dilations=ours.dilations).eval()
+    plain.load_state_dict(ours.state_dict(), strict=False)
+    block = {
+        "CBAMASPPHead": LeafCBAM(16),
+        "AxialDeepLabHead": AxialBlock(16, heads=8, span=32, **ours.layer_cfg),
+    }[kind].eval()
+    block.load_state_dict(ours.attention.state_dict())
+    inputs = maps(2)
+    assert not torch.allclose(ours(inputs), plain(inputs), atol=1e-4)
+    plain.bottleneck.register_forward_hook(lambda module, given, output: block(output))
+    torch.testing.assert_close(ours(inputs), plain(inputs))
+
+
+def test_leaf_aspp_has_attention_on_every_branch_and_in_its_decoder():
+    neck = MODELS.build({"type": "MRANeck", "in_channels": 12, "out_channels": 12})
+    model, inputs = nn.Sequential(neck, head("LeafDecoderHead")).eval(), maps()
+    gates = [layer for layer in model.modules() if isinstance(layer, LeafChannelAttention)]
+    assert len(gates) == 4 + 1 + 1
+    for gate in gates:
+        before = model(inputs)
+        nn.init.constant_(gate.score[2].bias, 100)  # wide open
+        assert not torch.equal(model(inputs), before)
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_frozen_batch_norm_stays_frozen_and_a_live_one_live(batch):
+    model = head("ASPPDecoderHead").train()
+    norm = model.image_pool[1].bn
+    model(maps(batch))
+    assert norm.training
+    norm.eval()
+    before = norm.running_mean.clone()
+    model(maps(batch))
+    assert not norm.training
+    assert torch.equal(norm.running_mean, before)
+
+
+def test_the_light_head_sums_losses_that_share_a_name():
+    losses = [{"type": "LeafCrossEntropyLoss", "loss_weight": weight} for weight in (1, 2)]
+    options = {"in_channels": [4], "widths": [4], "num_classes": 2, "loss_decode": losses}
+    light = MODELS.build({"type": "LightHead", **options})
+    sample = SegDataSample(gt_sem_seg=PixelData(data=torch.ones(1, 2, 2, dtype=torch.long)))
+    found = light.loss_by_feat(torch.zeros(1, 2, 2, 2), [sample])
+    assert found == {"loss_ce": pytest.approx(3 * np.log(2))}
+
+
+def test_spot_aspp_has_a_1x1_branch_and_four_that_reach_2_4_6_and_8():
+    reaches = [reach(branch, 12) for branch in head("CBAMASPPHead").aspp_modules]
+    assert reaches == [[0], *([-d, 0, d] for d in (2, 4, 6, 8))]
 
 
 def test_mra_branches_reach_as_their_kernel_and_dilation_say():

@@ -5,11 +5,12 @@ import pytest
 import torch
 from mmengine.config import Config
 from mmengine.registry import PARAM_SCHEDULERS
+from mmengine.runner import set_random_seed
 
 from mm_leafdisease import InputError
 from mm_leafdisease.engine.schedule import set_steps
 
-NOISY = {"type": "NoisyLinearCosineLR", "by_epoch": False, "end": 100}
+NOISY = {"type": "NoisyLinearCosineLR", "by_epoch": False, "end": 100, "seed": 0}
 QUIET = {**NOISY, "initial_variance": 0}
 
 
@@ -56,6 +57,19 @@ def test_a_resumed_schedule_equals_an_unbroken_one():
     assert start != Run({**NOISY, "seed": 1}).values(37)
 
 
+def test_with_epochs_the_noise_is_drawn_once_an_epoch_and_shrinks_by_epochs():
+    scheduler = Run({**NOISY, "end": 10**8, "epochs": 10**6}).schedulers[0]
+    assert scheduler.factor(900) == pytest.approx(scheduler.factor(999), abs=1e-5)
+    assert scheduler.factor(999) != pytest.approx(scheduler.factor(1000), abs=1e-2)
+    factors = [scheduler.factor(9999) for scheduler.seed in range(2000)]
+    assert np.var(factors) == pytest.approx(100**-0.55, rel=0.1)
+
+
+def test_the_noise_follows_the_runs_seed():
+    set_random_seed(7)
+    assert Run({**NOISY, "seed": None}).values(9) == Run({**NOISY, "seed": 7}).values(9)
+
+
 @pytest.mark.parametrize("beta", [0.001, 0])
 def test_the_rate_is_the_factor_even_after_it_was_clamped(beta):
     run = Run({**NOISY, "beta": beta})
@@ -76,7 +90,7 @@ def test_it_takes_polylrs_arguments_epochs_and_other_parameters():
     rates = Run({**QUIET, "eta_min": 0.1, "power": 0.9, "begin": 0}).values(51)
     assert rates[50] == pytest.approx(0.1 + 0.9 * (0.5**0.9 / 2 + 0.001))
     by_epoch = {**NOISY, "by_epoch": True, "end": 10, "convert_to_iter_based": True}
-    assert Run(by_epoch).values(100) == Run(NOISY).values(100)
+    assert Run(by_epoch).values(100) == Run({**NOISY, "epochs": 10}).values(100)
     momentum = {**QUIET, "type": "NoisyLinearCosineParamScheduler", "param_name": "momentum"}
     assert Run(momentum).values(51, "momentum")[50] == pytest.approx(0.9 * 0.251)
 
@@ -94,18 +108,18 @@ def test_set_steps_stretches_everything_and_drops_phases_that_vanish():
     cfg = Config(
         {
             "train_cfg": {"max_iters": 1000, "val_interval": 500},
-            "default_hooks": {"checkpoint": {"interval": 100}, "logger": {"interval": 50}},
+            "default_hooks": {"checkpoint": {"interval": 600}, "logger": {"interval": 50}},
             "param_scheduler": [{"end": 50}, {"begin": 50, "T_max": 950, "end": 1000}],
         }
     )
     set_steps(cfg, 100)
     assert cfg.to_dict() == {
         "train_cfg": {"max_iters": 100, "val_interval": 50},
-        "default_hooks": {"checkpoint": {"interval": 10}, "logger": {"interval": 50}},
+        "default_hooks": {"checkpoint": {"interval": 60}, "logger": {"interval": 50}},
         "param_scheduler": [{"end": 5}, {"begin": 5, "T_max": 95, "end": 100}],
     }
     set_steps(cfg, 2)
     assert cfg.param_scheduler == [{"begin": 0, "T_max": 2, "end": 2}]
-    assert cfg.default_hooks.checkpoint.interval == 1
+    assert cfg.default_hooks.checkpoint.interval == cfg.train_cfg.val_interval == 50
     with pytest.raises(InputError, match="1 or more"):
         set_steps(cfg, 0)

@@ -19,6 +19,18 @@ from mmseg.apis import MMSegInferencer, inference_model, init_model
 from mm_leafdisease import InputError
 
 REPO = Path(__file__).parents[2]
+SAVE_EACH_RANK = """
+import torch
+from mmengine.hooks import Hook
+from mmengine.registry import HOOKS
+
+@HOOKS.register_module()
+class SaveEachRank(Hook):
+    def after_train(self, runner):
+        weights = torch.cat([tensor.flatten() for tensor in runner.model.parameters()])
+        losses = runner.message_hub.get_scalar("train/loss").data[0].tolist()
+        torch.save(dict(weights=weights, losses=losses), f"{runner.work_dir}/rank_{runner.rank}.pt")
+"""
 
 
 def stock(toolbox, script):
@@ -26,7 +38,7 @@ def stock(toolbox, script):
 
 
 def logged_scores(work_dir):
-    return json.loads(next(work_dir.glob("*/*.json")).read_text())
+    return json.loads(max(work_dir.glob("*/*.json")).read_text())
 
 
 def test_training_validates_saves_and_dumps_literal_classes(segmentor, leaf_dataset):
@@ -135,6 +147,32 @@ def test_a_checkpoint_is_refused_by_a_config_with_other_classes(segmentor, monke
         init_model(str(segmentor.config), str(segmentor.checkpoint), device="cpu")
 
 
+def test_a_short_run_saves_once_and_the_classifier_writes_its_predictions(run_script, tmp_path):
+    config = REPO / "configs/resnet101_classifier.py"
+    options = ["--work-dir", tmp_path, "--cfg-options", "model.backbone.model_name=test_resnet"]
+    options += ["model.backbone.pretrained=False", "model.decode_head.in_channels=96"]
+    options += ["train_dataloader.batch_size=2", "train_dataloader.num_workers=0"]
+    run_script("tools/train.py", config, "--steps", 3, *options)
+    assert [path.name for path in tmp_path.glob("*.pth")] == ["iter_3.pth"]
+    run_script("tools/test.py", config, tmp_path / "iter_3.pth", "--out", tmp_path, *options)
+    header, *rows = (tmp_path / "diseases.csv").read_text("utf-8-sig").splitlines()
+    assert header == "image,labelled,predicted"
+    right = [row.split(",")[1] == row.split(",")[2] for row in rows]
+    assert logged_scores(tmp_path)["disease_accuracy"] == pytest.approx(100 * np.mean(right))
+
+
+def test_a_recipes_config_is_validated_and_tested(run_script, tmp_path, capsys):
+    config = REPO / "configs/recipes/plain_outline.py"
+    options = ["--work-dir", tmp_path, "--cfg-options", "model.backbone.pretrained=False"]
+    run_script("tools/train.py", config, "--steps", 1, *options)
+    trained = (config, tmp_path / "iter_1.pth")
+    run_script("tools/test.py", *trained, *options)
+    assert "IoU.leaf" in logged_scores(tmp_path)
+    with pytest.raises(SystemExit):
+        run_script("tools/test.py", *trained, "--condition", "crop", *options)
+    assert "leafdisease evaluate --robustness" in capsys.readouterr().err
+
+
 def test_with_no_dataset_the_script_says_how_to_make_one(segmentor, run_script, tmp_path, capsys):
     with pytest.raises(SystemExit) as stop:
         run_script("tools/train.py", segmentor.config, "--work-dir", tmp_path, data=tmp_path / "no")
@@ -142,7 +180,7 @@ def test_with_no_dataset_the_script_says_how_to_make_one(segmentor, run_script, 
     assert "leafdisease prepare LABELS" in capsys.readouterr().err
 
 
-def test_compare_writes_a_table_and_carries_on(segmentor, run_script, tmp_path, capsys):
+def test_compare_writes_a_table_and_resumes(segmentor, run_script, tmp_path, capsys):
     other = tmp_path / "focal.py"
     other.write_text(
         f"_base_ = {str(segmentor.config)!r}\n"
@@ -160,7 +198,7 @@ def test_compare_writes_a_table_and_carries_on(segmentor, run_script, tmp_path, 
     trained_at = (done / "iter_1.pth").stat().st_mtime_ns
     table = compare(segmentor.config, other)
     assert (done / "iter_1.pth").stat().st_mtime_ns == trained_at
-    assert "Lesion IoU | mIoU | FWIoU | PA | MPA |" in table[0]
+    assert "Lesion IoU | Two-class mIoU | Two-class FWIoU | mIoU | FWIoU | PA | MPA |" in table[0]
     assert f"| {json.loads((done / 'scores.json').read_text())['mIoU']:.1f} |" in table[2]
     assert table[3].startswith("| focal | 1 | 1 |")
     assert compare(segmentor.config, other) == table
@@ -175,21 +213,24 @@ def test_two_cpu_processes_train_one_model(segmentor, tmp_path):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     environment = {"PYTHON": sys.executable, "PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
-    options = ["--cfg-options", "model.decode_head.norm_cfg.type=SyncBN"]
+    (tmp_path / "save_each_rank.py").write_text(SAVE_EACH_RANK)
+    cfg = Config.fromfile(segmentor.dumped)
+    cfg.model.decode_head.norm_cfg.type = "SyncBN"
+    cfg.randomness.diff_rank_seed = True
+    cfg.custom_imports.imports.append("save_each_rank")
+    cfg.custom_hooks.append({"type": "SaveEachRank"})
+    cfg.dump(tmp_path / "two.py")
+    environment["PYTHONPATH"] = os.pathsep.join([str(tmp_path), str(REPO)])
     subprocess.run(
-        [REPO / "tools/dist_train.sh", segmentor.dumped, "2", "--work-dir", tmp_path, *options],
+        [REPO / "tools/dist_train.sh", tmp_path / "two.py", "2", "--work-dir", tmp_path],
         env={**os.environ, **environment, "MASTER_ADDR": "127.0.0.1", "NNODES": "1"},
         check=True,
     )
-    log = next(tmp_path.glob("*/*.log")).read_text()
-    assert "GPU number: 2" in log  # MMEngine's name for the number of processes.
-    assert "mIoU" in log
-    together, alone = (
-        torch.load(folder / "iter_4.pth")["state_dict"]["decode_head.conv_seg.weight"]
-        for folder in (tmp_path, segmentor.work_dir)
-    )
-    assert together.isfinite().all()
-    assert not torch.equal(together, alone)
+    assert "mIoU" in next(tmp_path.glob("*/*.log")).read_text()
+    first, second = (torch.load(tmp_path / f"rank_{rank}.pt") for rank in (0, 1))
+    assert first["losses"] != second["losses"]  # They saw different photos,
+    assert first["weights"].isfinite().all()
+    assert torch.equal(first["weights"], second["weights"])  # and took the same steps.
 
 
 def test_the_count_chart_tells_missed_leaves_from_extra_ones(run_script, tmp_path):

@@ -17,7 +17,7 @@ class VGG16PoolEncoder(TimmEncoder):
     """
 
     def __init__(self, *, pretrained: bool, atrous: bool = False, **encoder: Any) -> None:
-        super().__init__("vgg16", pretrained=pretrained, **encoder)
+        super().__init__("vgg16.tv_in1k", pretrained=pretrained, **encoder)
         pools = 0
         for layer in self.network.children() if atrous else ():
             if isinstance(layer, nn.MaxPool2d):

@@ -32,6 +32,7 @@ from mm_leafdisease.tool.model_folder import ModelFolder, StageName
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import console
+from mm_leafdisease.utils.registration import config_of_revision
 from mm_leafdisease.utils.threads import usable_cores
 
 PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
@@ -110,7 +111,10 @@ class Training:
 
     def _job(self, name: StageName, labels: LabelSet, folder: Path, leaf_side: int) -> StageJob:
         config = self.recipe.stages[name][0]
-        cfg = config_for(config, folder / "dataset")
+        earlier = self.start_from.manifest.stages.get(name) if self.start_from else None
+        # A stage that starts from stored weights keeps the architecture that they are for.
+        revision = earlier.revision if earlier and earlier.config == config else 0
+        cfg = config_for(config_of_revision(config, revision), folder / "dataset")
         cfg.randomness.seed = self.seed
         if not self.pretrained and "pretrained" in cfg.model.backbone:
             cfg.model.backbone.pretrained = False
@@ -122,7 +126,7 @@ class Training:
                 if "classifier" in self.stages or not names_need_learning(labels):
                     cfg.model.pop("auxiliary_head", None)
         weights = None
-        if self.start_from and (earlier := self.start_from.manifest.stages.get(name)):
+        if self.start_from and earlier:
             # The light recipes' lesion networks are the same but for their training.
             same = earlier.config == config or (name == "lesions" and self.recipe.light)
             if same and earlier.weights:

@@ -40,6 +40,7 @@ def stage_spec(cfg: Config, name: StageName, source: str) -> StageSpec:
             f"{source} cannot be the {name} stage, which needs {needed or 'a segmentor'}."
         )
     spec = StageSpec(**(cfg.get("stage") or _as_tested(cfg, name, source)))
+    spec.revision = cfg.get("revision", 1)
     if name == "lesions":
         # A network trained on exact cut-outs has only learnt that black is background.
         knows = cfg.get("stage", {}).get("knows_outline", spec.view != "cutout")

@@ -23,6 +23,7 @@ from mm_leafdisease.tool.fitting.export_wrapper import ExportWrapper
 from mm_leafdisease.tool.fitting.stage_config import shipped_config, stage_spec
 from mm_leafdisease.tool.model_folder import Manifest, ModelFolder, StageName, StageSpec
 from mm_leafdisease.tool.structures import FIRST_LESION, Pixels
+from mm_leafdisease.utils.registration import config_of_revision
 
 GPU_BATCH = 32
 _SCOPE_LOCK = threading.Lock()  # the default scope is one for the whole process
@@ -74,15 +75,21 @@ def build_network(cfg: Config, name: StageName, weights: Mapping[str, Any]) -> E
     return ExportWrapper(model, name, hidden="hidden leaf" in cfg.get("classes", ())).eval()
 
 
-def load_trained_stage(folder: ModelFolder, name: StageName) -> TrainedStage:
-    """Rebuild a stage from the shipped config that the manifest names."""
+def stored_network(folder: ModelFolder, name: StageName) -> tuple[Config, dict[str, Any]]:
+    """A stage's weights, and the shipped config that they fit."""
     manifest, spec = folder.manifest, folder.manifest.stages[name]
     assert spec.config and spec.weights
-    cfg = shipped_config(spec.config, manifest.lesion_classes, manifest.diseases)
+    config = config_of_revision(spec.config, spec.revision)
+    cfg = shipped_config(config, manifest.lesion_classes, manifest.diseases)
     weights = safetensors.torch.load(folder.read(spec.weights))
     if not any(key.startswith("auxiliary_head.") for key in weights):
         cfg.model.pop("auxiliary_head", None)
-    return TrainedStage(spec, build_network(cfg, name, weights))
+    return cfg, weights
+
+
+def load_trained_stage(folder: ModelFolder, name: StageName) -> TrainedStage:
+    cfg, weights = stored_network(folder, name)
+    return TrainedStage(folder.manifest.stages[name], build_network(cfg, name, weights))
 
 
 def load_checkpoints(

@@ -1,5 +1,0 @@
-"""No decay of the learning rate."""
-
-_base_ = "../baseline.py"
-
-param_scheduler = None
