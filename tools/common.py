@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from mm_leafdisease.utils.allocator import keep_freed_memory
 from mmengine.config import Config, DictAction
 
 from mm_leafdisease import InputError
 from mm_leafdisease.engine.schedule import set_steps
+from mm_leafdisease.tool.cli.process import tune_process
 
 
 def parser(description: str | None, *, many_configs: bool = False) -> argparse.ArgumentParser:
@@ -40,7 +40,7 @@ def read_config(path: Path, args: argparse.Namespace) -> Config:
 
 
 def run(main: Callable[[], None]) -> None:
-    keep_freed_memory()
+    tune_process()
     try:
         main()
     except InputError as error:
