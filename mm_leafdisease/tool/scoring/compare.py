@@ -154,7 +154,7 @@ class _Overlap:
                 under = masks.instances[window][ids > 0]
                 shared = np.bincount(under, minlength=count + 1)[1:]
                 row[:] = shared / np.maximum(len(under) + true_areas - shared, 1)
-                self._found_pct[number] = _severity_pct(ids)
+                self._found_pct[number] = None if leaf.severity_pct is None else _severity_pct(ids)
 
     def scored(self, record: LeafRecord, index: int, *, severities: bool) -> LeafRecord:
         """The record of the labelled leaf `index`, with what the outlines add to it."""
