@@ -89,6 +89,14 @@ def test_only_our_own_sheet_is_replaced_without_asking(folder, run_check, tmp_pa
     assert run_check(folder, "--overwrite").exit_code == run_check(folder).exit_code == 0
 
 
+def test_findings_are_printed_where_no_sheet_can_be_written(folder):
+    labelme(folder / "a.jpg")
+    result = check(folder, out=folder / "a.json" / "sheets")
+    assert (result.usable, result.contact_sheet) == (True, None)
+    assert "10.00%" in result.summary
+    assert "No contact sheet" in result.account
+
+
 def test_a_sheet_left_among_the_labels_is_not_a_photo(folder):
     labelme(folder / "a.jpg")
     write(folder / "notes.md", "")
@@ -98,7 +106,7 @@ def test_a_sheet_left_among_the_labels_is_not_a_photo(folder):
 
 @real_data
 @pytest.mark.parametrize(
-    ("name", "classes", "account"),
+    ("name", "classes", "summary"),
     [
         (
             "coffee/val",
@@ -106,15 +114,16 @@ def test_a_sheet_left_among_the_labels_is_not_a_photo(folder):
             "50 photos (masks), 50 leaves; leaf boxes, outlines, lesion labels",
         ),
         ("leaf-boxes/val", "", "101 photos (COCO), 445 leaves; leaf boxes, no outlines, no lesion"),
+        ("wild/val", "leaf=main_leaf,lesion=masks", "80 photos (masks), 47 leaves"),
         ("vine", "background=Grappe", "48 photos (LabelMe)"),
         ("tomato", "", "129 photos (LabelMe); no leaf boxes, no outlines, lesion labels"),
-        ("labelme-examples/classification", "", "Photos by disease: cat 1, dog 1"),
+        ("labelme-examples/classification", "cat=cat,dog=dog", "Photos by disease: cat 1, dog 1"),
     ],
 )
-def test_public_sets(run_check, name, classes, account):
+def test_public_sets(run_check, name, classes, summary):
     result = run_check(DATA / name, "--classes", classes)
     assert result.exit_code == 0
-    assert account in result.stdout
+    assert summary in result.stdout
 
 
 @real_data

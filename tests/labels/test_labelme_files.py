@@ -223,6 +223,21 @@ def test_labels_drawn_on_the_stored_pixels_are_turned(folder):
     assert_standard(only_photo(folder))
 
 
+@pytest.mark.parametrize("centred", [True, False])
+def test_x_anylabeling_draws_on_the_stored_pixels_of_a_half_turned_photo(folder, centred):
+    """A centred leaf looks the same both ways up, so only the tool can tell."""
+    upright = np.roll(picture(), (25, 30), (0, 1)) if centred else picture()
+    save(folder / "a.jpg", TO_STORED[3](upright), 3)
+    boxes = np.add([LEAF_BOX, LESION_BOX], (30, 25, 30, 25) if centred else 0)
+    stored = (np.array([160, 120, 160, 120]) - boxes).tolist()
+    shapes = [
+        shape(*item, difficult=False) for item in zip(("leaf", "lesion"), stored, strict=True)
+    ]
+    labelme(folder / "a.jpg", shapes, photo=False)
+    x0, y0, x1, y1 = boxes[1]
+    assert (only_photo(folder).masks().classes[y0:y1, x0:x1] == 2).all()
+
+
 def test_a_photo_with_no_label_file_is_not_healthy(folder):
     labelme(folder / "a.jpg")
     save_photo(folder / "b.jpg")

@@ -16,6 +16,7 @@ from labels.label_files import (
     severities,
     standard_ids,
     survey,
+    write,
 )
 from PIL import Image
 
@@ -71,6 +72,36 @@ def test_layouts(folder, photo, mask):
     found = only_photo(folder, COLOURS)
     assert found.name == photo
     assert_standard(found)
+
+
+@pytest.mark.parametrize("photos", ["export/JPEGImages", "photos", None])
+def test_cvat_masks_take_their_classes_from_the_labelmap(folder, photos):
+    export = folder / "export"
+    write(
+        export / "labelmap.txt", "# label:color_rgb:parts:actions\nleaf:0,176,0::\nrust:255,0,0::"
+    )
+    save(export / "SegmentationClass/a.png", RGB)
+    save(export / "SegmentationObject/a.png", 100 * IDS)
+    if not photos:
+        with pytest.raises(InputError, match="labels with no photo"):
+            read_labels([export], COLOURS)
+        return
+    path = save_photo(folder / photos / "a.jpg")
+    found = survey(export)
+    assert (found.labels.lesion_classes, problems(found)) == (("rust",), [])
+    assert found.labels.photos[0].path == path
+    assert_standard(*found.labels.photos)
+
+
+def test_roboflow_masks_take_their_classes_from_its_list(folder):
+    save_photo(folder / "train/a_jpg.rf.1f.jpg")
+    save(folder / "train/a_jpg.rf.1f_mask.png", IDS)
+    write(folder / "train/_classes.csv", "Pixel Value, Class\n0, background\n1, leaf\n2, lesion\n")
+    assert_standard(only_photo(folder))
+    write(folder / "train/_classes.csv", "Pixel Value, Class\n0, background\n1, leaf\n2, vein\n")
+    with pytest.raises(InputError, match="'vein' is not known as a disease"):
+        read_labels([folder])
+    assert only_photo(folder, "healthy=vein").masks().classes.max() == 1
 
 
 def test_a_mask_folder_given_alone_finds_its_photos(folder):

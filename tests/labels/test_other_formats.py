@@ -78,11 +78,10 @@ def test_coco_boxes_give_leaves_and_never_a_lesion_area(folder):
     ]
     coco(folder / "_annotations.coco.json", objects, ["a.jpg", "empty.jpg", "gone.jpg"])
     found = survey(folder)
-    photo, empty = found.labels.photos
+    (photo,) = found.labels.photos
     assert [leaf.box_xyxy for leaf in photo.leaves] == [LEAF_BOX]
     assert (photo.has_outlines, photo.has_lesions) == (False, False)
-    assert (empty.has_boxes, empty.leaves) == (True, ())
-    assert [kind for kind, _ in problems(found)] == ["NO_AREA", "NO_LEAF", "NO_PHOTO"]
+    assert [kind for kind, _ in problems(found)] == ["NOTHING_DRAWN", "NO_AREA", "NO_PHOTO"]
 
 
 @pytest.mark.parametrize("orientation", range(2, 9))
@@ -106,7 +105,11 @@ def test_a_false_run_length_mask_is_refused(folder, rle):
 
 
 def yolo_polygon(number, box):
-    return " ".join(map(str, [number, *np.ravel(np.divide(corners(box), (WIDTH, HEIGHT)))]))
+    return yolo_row(number, [*corners(box), [box[0], box[1] + 5]])
+
+
+def yolo_row(number, points):
+    return " ".join(map(str, [number, *np.ravel(np.divide(points, (WIDTH, HEIGHT)))]))
 
 
 YOLO_OUTLINES = f"{yolo_polygon(1, LEAF_BOX)}\r\n\r\n{yolo_polygon(0, LESION_BOX)}"
@@ -117,16 +120,64 @@ YOLO_OUTLINES = f"{yolo_polygon(1, LEAF_BOX)}\r\n\r\n{yolo_polygon(0, LESION_BOX
     [
         ("data.yaml", "names: [lesion, leaf]"),
         ("trial.yml", "names:\n  1: leaf\n  0: lesion"),
+        ("notes.json", {"categories": [{"id": 1, "name": "leaf"}, {"id": 0, "name": "lesion"}]}),
         ("labels/train/classes.txt", "\ufefflesion\nleaf\n"),
     ],
 )
 def test_yolo_polygons(folder, file, names):
     save_photo(folder / "images" / "train" / "1.jpg")
     write(folder / "labels" / "train" / "1.txt", YOLO_OUTLINES)
+    write(folder / "classes.txt", "leaf\nlesion")  # as Label Studio writes it, in another order
     write(folder / file, names)
     write(folder / "README.txt", "Exported on a Monday")
     assert_standard(only_photo(folder))
     assert_standard(only_photo(folder / "labels" / "train"))
+
+
+def test_nested_yolo_folders_find_their_class_names(folder):
+    save_photo(folder / "images/train/plot A/row 1/1.jpg")
+    write(folder / "labels/train/plot A/row 1/1.txt", YOLO_OUTLINES)
+    write(folder / "data.yaml", "names: [lesion, leaf]")
+    for given in (folder, folder / "labels", folder / "labels/train"):
+        assert_standard(only_photo(given))
+
+
+YOLO_BOX = "1 0.3125 0.291667 0.5 0.416667"
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [
+        (
+            yolo_row(1, [(10, 20), (80, 10), (90, 50), (20, 60)])
+            + "\n"
+            + yolo_row(0, corners(LESION_BOX)),
+            "",
+        ),
+        (f"{YOLO_BOX} .1 .2 .5 .2 .3 .4", "kpt_shape: [3, 2]"),
+        (f"{YOLO_BOX} .1 .2 2 .5 .2 1", ""),
+        (f"{YOLO_BOX} 0.93 1", ""),
+    ],
+    ids=["oriented", "keypoints", "keypoints with visibility", "tracked"],
+)
+def test_yolo_rows_that_are_not_outlines_are_boxes(folder, rows, settings):
+    save_photo(folder / "a.jpg")
+    write(folder / "a.txt", rows)
+    write(folder / "data.yaml", f"names: [lesion, leaf]\n{settings}")
+    photo = only_photo(folder)
+    assert [leaf.box_xyxy for leaf in photo.leaves] == [LEAF_BOX]
+    assert (photo.has_outlines, photo.has_lesions) == (False, False)
+
+
+@pytest.mark.parametrize("category", [3, 7], ids=["leaves", "lesions"])
+def test_frames_with_nothing_drawn_are_unused_until_the_user_says_so(folder, category):
+    for name in ("a.jpg", "b.jpg"):
+        save_photo(folder / name)
+    objects = [{"category_id": category, "segmentation": as_polygon(standard_ids() == 2)}]
+    coco(folder / "instances_default.json", objects, ["a.jpg", "b.jpg"])
+    assert only_photo(folder).name == "a.jpg"
+    empty = by_name(survey(folder, "background=empty"))["b.jpg"]
+    assert (empty.has_boxes, empty.has_lesions, empty.leaves) == (category == 3, category == 7, ())
 
 
 def test_yolo_boxes_pair_within_their_split_and_need_names(folder):

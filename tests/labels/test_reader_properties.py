@@ -19,10 +19,12 @@ from labels.label_files import (
     survey,
     write,
 )
+from pycocotools import mask as coco_mask
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.imaging.runs import Runs
+from mm_leafdisease.tool.labels.raster.shapes import polygons
 from mm_leafdisease.tool.tables.reader import read_table
 
 
@@ -55,6 +57,17 @@ def test_a_polygon_covers_the_pixels_whose_centres_are_inside(folder, rng):
     ]
     clear = np.abs(depth) > 0.35
     np.testing.assert_array_equal(drawn[clear], np.greater(depth, 0)[clear])
+
+
+def test_a_long_jagged_polygon_is_filled_in_parts_with_the_same_pixels():
+    angles = np.linspace(0, 2 * np.pi, 2000, endpoint=False)
+    radii = np.random.default_rng(0).uniform(10, 490, (2000, 1))
+    ring = 500 + radii * np.column_stack([np.cos(angles), np.sin(angles)])
+    ring = (ring - ring.min(0)).round()
+    whole = coco_mask.decode(coco_mask.frPyObjects([ring.ravel().tolist()], 1000, 1000)[0])
+    filled = polygons([ring])((1000, 1000))
+    assert filled.area == whole.sum()
+    np.testing.assert_array_equal(filled.inside, filled.view(whole))
 
 
 def test_any_shapes_give_consistent_masks_and_the_same_in_yolo(folder, rng):

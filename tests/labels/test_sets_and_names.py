@@ -51,18 +51,62 @@ def test_in_a_set_with_lesions_a_bare_leaf_is_healthy_and_a_bare_lesion_has_a_le
     for name, shapes in {"a": [LEAF, LESION], "b": [LEAF], "c": [LESION], "d": []}.items():
         labelme(folder / f"{name}.jpg", shapes)
     for given in (folder, sorted(folder.glob("*.json"))):
-        found = survey(given)
+        found = survey(given, "background=empty")
         _, bare_leaf, bare_lesion, nothing = found.labels.photos
         assert severities(bare_leaf) == [0]
         assert knows(bare_lesion) == (False, False, True)
         assert (knows(nothing), nothing.leaves) == ((True, True, True), ())
-        assert problems(found) == [("NO_LEAF", "d.json"), ("NO_OUTLINE", "c.json")]
+        assert problems(found) == [("NO_OUTLINE", "c.json")]
 
 
-def test_a_folder_with_no_lesions_inside_a_set_is_pointed_out(folder):
+def test_a_folder_with_no_lesion_drawn_is_healthy_only_if_someone_says_so(folder):
     labelme(folder / "sick" / "a.jpg")
     labelme(folder / "other" / "b.jpg", [LEAF])
-    assert problems(survey(folder)) == [("ALL_HEALTHY", "other")]
+    labelme(folder / "Healthy leaves" / "c.jpg", [LEAF])
+    found = survey(folder)
+    assert problems(found) == [("LESIONS_UNKNOWN", "b.json")]
+    assert knows(by_name(found)["other/b.jpg"]) == (True, True, False)
+    assert severities(by_name(found)["Healthy leaves/c.jpg"]) == [0]
+    write(folder / "diseases.csv", "photo,disease\nother,healthy\n")
+    assert severities(by_name(survey(folder))["other/b.jpg"]) == [0]
+
+
+@pytest.mark.parametrize(
+    ("label", "option", "severity"),
+    [
+        ("hole", "background=hole", 12.5),
+        ("vein", "healthy=vein", 10),
+        ("no rust", "healthy=no rust", 10),
+        ("glare", "ignore=glare", 12.5),
+        ("phoma", "phoma=phoma", 30),
+    ],
+)
+def test_an_unknown_label_is_asked_about(folder, label, option, severity):
+    labelme(folder / "a.jpg", [LEAF, RUST, shape(label, (50, 15, 70, 55))])
+    with pytest.raises(InputError, match=f'--classes "background={label}"'):
+        read_labels([folder])
+    assert severities(only_photo(folder, option)) == [severity]
+
+
+def test_a_name_that_a_table_or_a_model_has_is_not_asked_about(folder):
+    labelme(folder / "a.jpg", [LEAF, shape("phoma", LESION_BOX)])
+    assert survey(folder).suggested_option == '--classes "phoma=phoma"'
+    assert severities(*read_labels([folder], diseases=["Phoma"]).photos) == [10]
+    write(folder / "diseases.csv", "photo,disease\na,phoma\n")
+    assert severities(only_photo(folder)) == [10]
+
+
+def test_an_unknown_flag_is_asked_about(folder):
+    labelme(folder / "a.jpg", flags={"reviewed": True, "rust": True})
+    labelme(
+        folder / "b.jpg", [{**LEAF, "flags": {"phoma": True}}, LESION], flags={"reviewed": True}
+    )
+    option = "ignore=reviewed,phoma=phoma"
+    with pytest.raises(InputError, match=f'--classes "{option}"'):
+        read_labels([folder])
+    found = survey(folder, option)
+    assert [names(photo) for photo in found.labels.photos] == [["rust"], ["phoma"]]
+    assert (found.labels.lesion_classes, problems(found)) == (("lesion",), [])
 
 
 def test_labels_guessed_to_be_lesions_with_no_leaf_are_pointed_out(folder):
@@ -148,7 +192,7 @@ def test_a_slip_in_a_name_is_pointed_out_but_related_names_are_not(folder):
     spellings = ["mildew", "Mildew", "mildwe", "early_blight", "late_blight", "rust1", "rust2"]
     for number, name in enumerate(spellings):
         labelme(folder / f"{number}.jpg", [LEAF, shape(name, LESION_BOX)])
-    (problem,) = survey(folder).problems
+    (problem,) = survey(folder, "mildwe=mildwe").problems
     assert "2.json: 'mildwe'" in str(problem)
 
 

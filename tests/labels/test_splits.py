@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from labels.label_files import (
+    COLOURS,
     LEAF,
     LESION,
     PALETTE,
@@ -10,11 +11,13 @@ from labels.label_files import (
     picture,
     problems,
     save,
+    save_photo,
     standard_ids,
     survey,
     write,
 )
 
+from mm_leafdisease import prepare
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.split import folds, overlap, split
@@ -37,7 +40,7 @@ def test_a_turned_resized_darkened_copy_is_a_duplicate(folder, orientation):
     add(folder / "val" / "copy.jpg", (0.8 * copy).astype(np.uint8), quality=60)
     add(folder / "val" / "new.jpg", picture(9))
     assert overlap(read_labels([folder / "train"]), read_labels([folder / "val"])) == ["copy.jpg"]
-    assert problems(survey(folder)) == [("DUPLICATES", "3.jpg")]
+    assert problems(survey(folder)) == [("DUPLICATES", "3.jpg"), ("LEAK", "copy.jpg")]
 
 
 def test_one_outline_with_other_lesions_is_no_duplicate(folder):
@@ -75,7 +78,7 @@ def test_duplicates_and_groups_stay_on_one_side(folder, table):
 
 def test_a_split_is_seeded_and_keeps_every_disease_in_training(folder):
     for index in range(21):
-        disease = "rare" if index == 20 else ("rust", "scab")[index % 2]
+        disease = "smut" if index == 20 else ("rust", "scab")[index % 2]
         labelme(folder / f"{index}.jpg", flags={disease: True})
     labels = read_labels([folder])
     splits = [split(labels, val_share=0.2, seed=seed) for seed in (0, 0, 1)]
@@ -85,6 +88,47 @@ def test_a_split_is_seeded_and_keeps_every_disease_in_training(folder):
     held_out = [names(val) for _, val in folds(labels, 3)]
     assert [len(part) for part in held_out] == [7, 7, 7]
     assert set.union(*held_out) == names(labels)
+
+
+@pytest.mark.parametrize(
+    ("photo", "mask", "val"),
+    [
+        ("img_dir/{}", "ann_dir/{}", "val"),
+        ("{}/images", "{}/masks", "valid"),
+        ("{}_images", "{}_masks", "test"),
+        ("JPEGImages", "SegmentationClass", "val"),
+    ],
+)
+def test_a_set_that_came_split_stays_so(folder, tmp_path, photo, mask, val):
+    parts = {"train": "ab", val: "cde"} | ({} if val == "test" else {"test": "f"})
+    for part, stems in parts.items():
+        for stem in stems:
+            save_photo(folder / photo.format(part) / f"{stem}.jpg")
+            save(folder / mask.format(part) / f"{stem}.png", PALETTE[standard_ids()])
+        if photo == "JPEGImages":
+            write(folder / f"ImageSets/Segmentation/{part}.txt", "\n".join(stems))
+    written = prepare(folder, out=tmp_path / "data", classes=COLOURS)
+    stems = {side: "".join(p.name[-5] for p in part.photos) for side, part in written.items()}
+    assert stems == {"train": "ab", "val": "cde"}
+
+
+def test_parts_given_one_by_one_stay_split_and_other_sets_are_split_afresh(folder):
+    for name in ("train/a", "valid/b", "valid/c", "more/train/d", "more/train/e"):
+        labelme(folder / f"{name}.jpg")
+    train, val = split(read_labels([folder / "train", folder / "valid", folder / "more"]))
+    assert (len(train.photos), len(val.photos)) == (2, 3)
+    assert names(val) > {"b.jpg", "c.jpg"}
+
+
+@pytest.mark.parametrize("apart", [True, False])
+def test_roboflows_copies_on_both_sides_are_reported(folder, tmp_path, capsys, apart):
+    for name in ("train/a_jpg.rf.1", "train/b_jpg.rf.2", "valid/a_jpg.rf.3", "valid/c_jpg.rf.4"):
+        labelme(folder / f"{name}.jpg")
+    given = {"labels": folder / "train", "val": folder / "valid"} if apart else {"labels": folder}
+    prepare(**given, out=tmp_path / "data")
+    printed = capsys.readouterr().err
+    assert "(1): validation photos with a copy in training" in printed
+    assert "a_jpg.rf.3.jpg" in printed
 
 
 def test_the_smallest_sets(folder):

@@ -19,8 +19,13 @@ class CheckResult:
     problems: tuple[Problem, ...]
     usable: bool  # whether `fit` and `evaluate` would take these labels
     left_out: int  # label files that they would pass over
-    contact_sheet: Path | None  # None: no photo could be read
-    account: str  # all of this, in words
+    contact_sheet: Path | None  # None: no photo could be read, or `out` cannot be written to
+    summary: str  # all of this, in words
+
+    @property
+    def account(self) -> str:
+        """The earlier name of `summary`."""
+        return self.summary
 
 
 def check(
@@ -32,10 +37,14 @@ def check(
     check_output_dir(Path(out), [CONTACT_SHEET], overwrite=overwrite or ours)
     report = inspect_labels(as_paths(labels), classes)
     lines = [*describe_sets(report, brief=False), *describe_findings(report, Level, brief=False)]
-    photos = report.labels.photos
-    if photos:
-        shown = write_contact_sheet(sheet, report.labels, _noted_photos(report))
-        lines.append(f"Contact sheet of {shown} of {len(photos)} photos: {sheet}")
+    photos, written = report.labels.photos, None
+    try:
+        if photos:
+            shown = write_contact_sheet(sheet, report.labels, _noted_photos(report))
+            lines.append(f"Contact sheet of {shown} of {len(photos)} photos: {sheet}")
+            written = sheet
+    except OSError as error:
+        lines.append(f"No contact sheet: {sheet}: {error.strerror}. Give --out another folder.")
     stops, left_out, notes = map(report.count, (Level.STOP, Level.LEFT_OUT, Level.NOTE))
     verdict = "Not usable yet" if stops else "Usable"
     lines.append(f"{verdict}. Stops: {stops}. Left out: {left_out}. Notes: {notes}.")
@@ -44,8 +53,8 @@ def check(
         problems=report.problems,
         usable=not stops,
         left_out=left_out,
-        contact_sheet=sheet if photos else None,
-        account="\n".join(lines),
+        contact_sheet=written,
+        summary="\n".join(lines),
     )
 
 

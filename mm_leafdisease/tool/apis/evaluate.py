@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.inferencer import CascadeInferencer
-from mm_leafdisease.tool.apis.prepare import read_prepared
+from mm_leafdisease.tool.apis.prepare import read_prepared, to_score
 from mm_leafdisease.tool.imaging.photo import open_photo, photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.truth import LabelSet
@@ -77,13 +77,15 @@ def evaluate(
                 f"{model} gives no severity to compare with {paths[0]}. "
                 "Use a model fitted on both leaf outlines and lesions."
             )
-        truth = None
+        truth, unedited = None, 0
         columns = [column] if isinstance(column, str) else column
         folder = Path(photos or paths[0].parent)
         rated = read_ratings(paths[0], folder, columns=columns, group_by=group_by)
         records = compare_ratings(cascade, rated, leaves=leaves)
     else:
         truth = _read_truth(paths, classes, cascade)
+        unedited = sum(photo.unedited for photo in truth.photos)
+        truth = to_score(truth, paths[0])
         if leaves == MAIN:
             truth = _with_leaves(truth)
         records = compare_photos(cascade, truth, main_only=leaves == MAIN)
@@ -94,6 +96,10 @@ def evaluate(
     metrics["failed_photos"].update(truth.failed if truth else {})
     metrics.update(model=cascade.name, labels=list(map(str, paths)))
     metrics["warnings"] = _warnings(cascade, truth, records)
+    if unedited:
+        metrics["warnings"].append(
+            f"{unedited} label files are still exactly as a model wrote them, and are not scored."
+        )
     for warning in metrics["warnings"]:
         console.print(warning)
     metrics["robustness"] = (

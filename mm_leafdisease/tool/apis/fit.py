@@ -75,7 +75,7 @@ def fit(
     else:
         splits = read_splits(as_paths(labels), as_paths(val), classes, seed, learnt)
         train, rounds = splits["train"], [(splits["train"], splits["val"])]
-        twins = list(overlap(train, splits["val"])) if val else []
+        twins = overlap(train, splits["val"])
     held_out = [photo for _, scored in rounds if scored and learnt for photo in scored.photos]
     twins += [p.name for p in held_out if photo_digest(p.path) in learnt and p.name not in twins]
     stages = stages_to_train(chosen, train)

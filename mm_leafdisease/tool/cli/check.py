@@ -19,5 +19,5 @@ def check(
     from mm_leafdisease.tool.apis.check import check as run
 
     result = run(labels, classes=classes, out=out, overwrite=overwrite)
-    typer.echo(result.account)
+    typer.echo(result.summary)
     raise typer.Exit(NOTHING_DONE if not result.usable else SOME_FAILED if result.left_out else 0)

@@ -40,6 +40,7 @@ class StoredPhoto(BaseModel):
     has_outlines: bool
     has_lesions: bool
     disease: str | None
+    unedited: bool = False
 
     @property
     def stem(self) -> str:
@@ -89,7 +90,7 @@ def _labelled(folder: Path, photo: StoredPhoto) -> LabelledPhoto:
     return LabelledPhoto(
         path=folder / "photos" / photo.file,
         masks=partial(_masks, folder, photo),
-        **{key: value for key, value in photo if key not in ("file", "split")},
+        **{key: value for key, value in photo if key != "file"},
     )
 
 

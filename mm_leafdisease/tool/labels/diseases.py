@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.labels.checks.problems import Kind, Problem
-from mm_leafdisease.tool.labels.classes import LESION_WORDS
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, PackedMasks
-from mm_leafdisease.tool.structures import HEALTHY, HEALTHY_BELOW_PCT, Flag
+from mm_leafdisease.tool.labels.vocabulary import LESION_WORDS
+from mm_leafdisease.tool.structures import HEALTHY, HEALTHY_BELOW_PCT
 from mm_leafdisease.tool.tables.names import folded, name_key
-
-# Flags that describe the picture, not the disease.
-_REMARKS = {*map(name_key, Flag), "ignore", "difficult", "occluded", "truncated", "main", "checked"}
 
 
 class DiseaseNames:
@@ -29,9 +26,8 @@ class DiseaseNames:
         leaves = tuple(replace(leaf, disease=self.spelt(leaf.disease)) for leaf in photo.leaves)
         return replace(photo, leaves=leaves, disease=self.spelt(photo.disease))
 
-    def distinct(self, names: Iterable[str]) -> list[str]:
-        diseases = (name for name in names if name_key(name) not in _REMARKS)
-        return sorted(set(filter(None, map(self.spelt, diseases))))
+    def distinct(self, names: Iterable[str | None]) -> list[str]:
+        return sorted(set(filter(None, map(self.spelt, names))))
 
 
 def with_photo_name_on_leaves(photo: LabelledPhoto) -> LabelledPhoto:

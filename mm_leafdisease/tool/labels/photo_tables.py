@@ -60,11 +60,11 @@ def _enter(
 
 
 def _tables(folder: LabelFolder, annotations: Sequence[Annotation]) -> Iterator[Path]:
-    files = list(folder.files if folder.whole else folder.root.glob("*"))
+    files = [*folder.files, *folder.root.glob("*")]
     home = absolute(folder.root)
     if any(not absolute(item.photo).is_relative_to(home) for item in annotations):
         files += home.parent.glob("*")
-    for file in files:
+    for file in dict.fromkeys(files):
         if file.stem.lower() in _COLUMNS and file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             yield file
 

@@ -10,9 +10,9 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.dataset_folder.index import read_dataset
-from mm_leafdisease.tool.imaging.find import absolute
+from mm_leafdisease.tool.imaging.find import absolute, is_photo
 from mm_leafdisease.tool.labels.checks.ambiguity import likely_typos
-from mm_leafdisease.tool.labels.checks.duplicates import find_duplicates
+from mm_leafdisease.tool.labels.checks.duplicates import find_duplicates, original_name
 from mm_leafdisease.tool.labels.checks.problems import Kind, Level, Problem
 from mm_leafdisease.tool.labels.checks.summary import (
     LabelReport,
@@ -22,11 +22,13 @@ from mm_leafdisease.tool.labels.checks.summary import (
 )
 from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.diseases import DiseaseNames, name_conflicts, named_by_lesions
-from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
+from mm_leafdisease.tool.labels.formats.pairing import LabelFolder, holds_masks, names_photos
 from mm_leafdisease.tool.labels.read_set import read_set
+from mm_leafdisease.tool.labels.split import settle_splits
 from mm_leafdisease.tool.labels.truth import LEAF_STEP, LabelledPhoto, LabelSet, PackedMasks
 from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION
+from mm_leafdisease.tool.tables.names import name_key
 from mm_leafdisease.utils.progress import console
 from mm_leafdisease.utils.threads import map_in_threads
 
@@ -40,7 +42,7 @@ def read_labels(
     lesion_classes: Sequence[str] = (),
     diseases: Sequence[str] = (),
 ) -> LabelSet:
-    """Read sets of labels with all of `check`'s checks, and print a short account.
+    """Read sets of labels with all of `check`'s checks, and print a short summary.
 
     `lesion_classes` come first, in that order, so that ids line up with a model's, and `diseases`
     keep their spelling. A few files that cannot be used are left out; where going on would take a
@@ -64,6 +66,7 @@ def inspect_labels(
 ) -> LabelReport:
     """Read everything that can be read. Only a missing path or a bad option raises InputError."""
     class_map = ClassMap(classes, lesion_classes)
+    class_map.add_diseases(diseases)
     sets = [_read(given, class_map) for given in _sets_given(paths)]
     ambiguities = [ambiguity for reading in sets for ambiguity in reading.ambiguities]
     problems = [problem for reading in sets for problem in reading.problems]
@@ -77,7 +80,7 @@ def inspect_labels(
                 for photo in reading.photos
             ]
         reading.photos = list(map(names.respelt, reading.photos))
-    photos = [photo for reading in sets for photo in reading.photos]
+    photos = settle_splits([photo for reading in sets for photo in reading.photos])
     duplicates = find_duplicates(photos)
     problems += [
         Problem(Kind.DUPLICATES, photos[i].path, f"like {photos[j].path}") for i, j in duplicates
@@ -85,12 +88,15 @@ def inspect_labels(
     problems += [problem for photo in photos for problem in name_conflicts(photo)]
     problems += likely_typos(_uses_of_names(sets, kept))
     groups = {path: own for reading in sets for path, own in reading.groups.items()}
-    entries = [ambiguity.entry for ambiguity in ambiguities if ambiguity.entry]
+    grouped = _grouped(photos, duplicates, groups)
+    trained = {photo.group for photo in grouped if photo.split == "train"}
+    problems += [
+        Problem(Kind.LEAK, p.path) for p in grouped if p.split == "val" and p.group in trained
+    ]
+    entries = [entry for ambiguity in ambiguities for entry in ambiguity.entries]
     failed = {str(problem.path): str(problem) for problem in problems if problem.kind.is_failure}
     return LabelReport(
-        labels=LabelSet(
-            photos=_grouped(photos, duplicates, groups), lesion_classes=kept, failed=failed
-        ),
+        labels=LabelSet(photos=grouped, lesion_classes=kept, failed=failed),
         sets=tuple(sets),
         problems=tuple(problems),
         suggested_option=class_map.option_with(entries) if entries else None,
@@ -106,8 +112,16 @@ def _sets_given(paths: Sequence[Path]) -> list[list[Path]]:
     for place, path in unique.items():
         if outer := next((unique[parent] for parent in place.parents if parent in unique), None):
             raise InputError(f"{path} lies inside {outer}, so it would count twice. Give only one.")
-        sets[(place, True) if path.is_dir() else (place.parent, False)].append(path)
+        sets[
+            place if path.is_dir() and not _is_part_of_set(path) else place.parent, path.is_dir()
+        ].append(path)
     return list(sets.values())
+
+
+def _is_part_of_set(folder: Path) -> bool:
+    """Whether it holds only photos or only masks, as each of `images leaf_masks lesion_masks`."""
+    only_images = all(map(is_photo, folder.glob("[!.]*")))
+    return only_images and (names_photos(folder) or holds_masks(folder))
 
 
 def _read(given: list[Path], classes: ClassMap) -> SetReport:
@@ -144,11 +158,14 @@ def _drop_unused_classes(
                 )
                 for photo in reading.photos
             ]
-    asked_for = {classes.id_of_class(name) for name, _ in classes.pairs}
+    photos = [photo for reading in sets for photo in reading.photos]
+    names = LabelSet(photos=tuple(photos), lesion_classes=()).diseases
+    asked_for = {name_key(name) for name, _ in classes.pairs} - {*map(name_key, names)}
+    unused = (classes.lesion_classes[index] for index in np.flatnonzero(~used))
     problems += [
-        Problem(Kind.UNUSED_CLASS, Path("--classes"), classes.lesion_classes[index])
-        for index in np.flatnonzero(~used)
-        if FIRST_LESION + index in asked_for
+        Problem(Kind.UNUSED_CLASS, Path("--classes"), name)
+        for name in unused
+        if name_key(name) in asked_for
     ]
     return tuple(classes.lesion_classes[index] for index in np.flatnonzero(used))
 
@@ -177,9 +194,7 @@ def _grouped(
         joined.merge(i, j)
     first_of: dict[str, int] = {}
     for index, photo in enumerate(photos):
-        # Roboflow calls its augmented copies of a photo NAME.rf.HASH.
-        origin = photo.path.name.split(".rf.")[:-1]
-        for key in (photo.group, *origin, *user_groups.get(photo.path, ())):
+        for key in (photo.group, *original_name(photo), *user_groups.get(photo.path, ())):
             joined.merge(index, first_of.setdefault(key, index))
     names: dict[int, str] = {}
     return tuple(

@@ -1,7 +1,7 @@
 """Labels of any format, once read."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -49,6 +49,8 @@ class LabelledPhoto:
     has_outlines: bool
     has_lesions: bool
     disease: str | None = None  # of the photo as a whole
+    split: str | None = None  # train, val or test, where the labels came split
+    unedited: bool = False  # its labels are still as a model wrote them, so it is never scored on
     masks: Callable[[], TrueMasks]  # drawn on demand, so that a large set stays small in memory
     thumbnail: Pixels | None = None  # kept from reading, so that finding duplicates decodes nothing
 
@@ -58,6 +60,9 @@ class LabelSet:
     photos: tuple[LabelledPhoto, ...]
     lesion_classes: tuple[str, ...]  # the names of class ids 2 and up
     failed: Mapping[str, str] = field(default_factory=dict)  # why a file was left out, by path
+
+    def where(self, keep: Callable[[LabelledPhoto], bool]) -> Self:
+        return replace(self, photos=tuple(filter(keep, self.photos)))
 
     @property
     def diseases(self) -> tuple[str, ...]:

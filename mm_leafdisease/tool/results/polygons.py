@@ -94,7 +94,10 @@ def _polygons(
             error = coarseness * max(_LEAST_ERROR_CELLS, error_share * sqrt(abs(_area(ring))))
             ring = _simplified(ring, error, 1 if position else gain)
             placed.append(np.clip(corner + ring * grid.cell_px, corner, far_corner).round(1))
-        yield _joined(*placed)
+        ring = _joined(*placed)
+        # LabelMe drops any repeat of the first point, such as the end of a seam.
+        _, first, counts = np.unique(ring, axis=0, return_index=True, return_counts=True)
+        yield np.roll(ring, -first[counts == counts.min()].min(), axis=0)
 
 
 def _regions(chosen: NDArray[np.bool_]) -> Iterator[list[Ring]]:

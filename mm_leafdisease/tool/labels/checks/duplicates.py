@@ -58,6 +58,11 @@ def find_duplicates(
     return sorted(pairs)
 
 
+def original_name(photo: LabelledPhoto) -> list[str]:
+    """Roboflow calls its augmented copies of a photo NAME.rf.HASH. Empty for any other."""
+    return photo.name.rpartition("/")[2].split(".rf.")[:-1]
+
+
 def _thumbnails(photos: Sequence[LabelledPhoto]) -> list[Pixels]:
     def of(photo: LabelledPhoto) -> Pixels:
         return thumbnail_of(open_photo(photo.path)) if photo.thumbnail is None else photo.thumbnail

@@ -17,8 +17,8 @@ class Level(StrEnum):
 class Kind(Enum):
     """The heading under which the files that share a problem are listed."""
 
-    UNKNOWN_COLOUR = Level.STOP, "mask colours or values that --classes does not cover."
-    AMBIGUOUS_LABEL = Level.STOP, "labels whose meaning is not certain."
+    UNKNOWN_COLOUR = Level.STOP, "masks, colours or values that --classes does not cover."
+    AMBIGUOUS_LABEL = Level.STOP, "labels and flags whose meaning is not certain."
     LABELLED_TWICE = Level.STOP, "photos with two label files. Merge them, or keep one."
     BAD_TABLE = Level.STOP, "tables that cannot be read."
     UNUSABLE_SET = Level.STOP, "sets with too little that can be used."
@@ -33,6 +33,7 @@ class Kind(Enum):
         Level.LEFT_OUT,
         "labels of another size than their photo. Use the photo that they were drawn on.",
     )
+    INVERTED_MASK = Level.LEFT_OUT, "masks whose marked area fills the edge of the photo."
 
     UNLABELLED = Level.NOTE, "photos with no labels. They are not used, and not taken as healthy."
     NOT_LABELS = Level.NOTE, "files in no label format that we know. They are not used."
@@ -44,12 +45,12 @@ class Kind(Enum):
     )
     STORED_FRAME = (
         Level.NOTE,
-        "labels drawn without the photo's EXIF turn. They are turned to match.",
+        "labels drawn without the photo's EXIF orientation. They are rotated to match.",
     )
     UNSURE_FRAME = (
         Level.NOTE,
-        "labels that fit their photo with or without its EXIF turn. They are taken as upright: "
-        "look at them on the contact sheet.",
+        "labels that fit their photo with or without its EXIF orientation. They are taken as "
+        "upright: look at them on the contact sheet.",
     )
     NO_AREA = (
         Level.NOTE,
@@ -87,11 +88,20 @@ class Kind(Enum):
         "sets where nothing is called leaf. Every label is taken for a lesion, and there is no "
         "severity. If one is the leaf, say so with --classes leaf=LABEL.",
     )
-    NO_LEAF = Level.NOTE, "labels with nothing drawn. They teach that the photo holds no leaf."
-    ALL_HEALTHY = (
+    NOTHING_DRAWN = (
         Level.NOTE,
-        "folders with no lesion, in a set that has some. Their leaves count as healthy: if they "
-        "were not labelled for lesions, give each folder as a set of its own.",
+        "labels with nothing drawn. They are taken as unfinished, and not used. If these photos "
+        "hold nothing to draw, add background=empty to --classes.",
+    )
+    LESIONS_UNKNOWN = (
+        Level.NOTE,
+        "photos with no lesion mask, or in a folder where no lesion is drawn. They give no "
+        "severity. If they are healthy, name them or their folder healthy in diseases.csv.",
+    )
+    UNUSED_MASK = (
+        Level.NOTE,
+        "images that look like masks, and are not used. To use them, add leaf=NAME or lesion=NAME "
+        "to --classes, with the name that follows each.",
     )
     TYPO = Level.NOTE, "names that differ by one letter. They are kept apart: correct any slip."
     UNUSED_CLASS = Level.NOTE, "classes that cover no pixel in these labels."
@@ -99,6 +109,16 @@ class Kind(Enum):
     SEVERAL_NAMES = Level.NOTE, "more than one disease name. The disease is unknown: keep one."
     NAME_CONFLICT = Level.NOTE, "disease names at odds with the lesions drawn. Both are kept."
     DUPLICATES = Level.NOTE, "near-duplicate photos. Automatic splits keep them on one side."
+    LEAK = (
+        Level.NOTE,
+        "validation photos with a copy in training, or in a group with a training photo. Their "
+        "scores are optimistic: keep each photo and its copies on one side.",
+    )
+    UNEDITED = (
+        Level.NOTE,
+        "files that are still exactly as a model wrote them. They are trained on, but never scored "
+        "on. Correct each, or tick its flag `checked` if it is right.",
+    )
 
     def __init__(self, level: Level, heading: str) -> None:
         self.level = level

@@ -56,7 +56,10 @@ def describe_findings(
     problems = [problem for problem in report.problems if problem.kind.level in levels]
     yield from describe_problems(problems, most=_FILES_IN_BRIEF if brief else None)
     if report.suggested_option and Level.STOP in levels:
-        yield "Say what each is: leaf, background, ignore, or a lesion class of any name."
+        yield (
+            "Say what each is: leaf, background (a hole or a stalk), healthy (a vein), ignore, "
+            "or a disease of any name."
+        )
         yield f"If this guess is right, run again with {report.suggested_option}"
 
 

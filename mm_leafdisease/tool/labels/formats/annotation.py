@@ -1,6 +1,6 @@
 """What the readers of all formats return: shapes, and the photo that they are drawn on."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from pathlib import Path
@@ -40,6 +40,14 @@ class Shape:
     flags: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class MaskFile:
+    path: Path
+    layer: str  # the folder or ending that tells it from a photo's other masks
+    layered: bool  # some photo of its set has several masks
+    class_list: Mapping[str, str]  # labels by value or colour, as its tool listed them
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Annotation:
     """The labels of one photo, before they are drawn."""
@@ -49,5 +57,16 @@ class Annotation:
     photo: Path  # exists, unless it is `embedded`
     size: Size | None = None  # of the photo, as the labels state it
     shapes: tuple[Shape, ...] = ()
+    masks: tuple[MaskFile, ...] = ()
     flags: tuple[str, ...] = ()
     embedded: bool = False  # `file` holds a copy of the photo
+    upright: bool | None = None  # whether its tool applies EXIF orientation, if we know
+    by_model: bool = False
+    unedited: bool = False  # still as the model wrote it
+    model_names: tuple[str, ...] = ()  # that model's lesion classes and diseases
+
+    @property
+    def is_exported(self) -> bool:
+        """Whether a tool would have written it even for a photo that no one had opened."""
+        saved_singly = self.format in (Format.LABELME, Format.MASKS)
+        return not saved_singly or any(mask.class_list for mask in self.masks)

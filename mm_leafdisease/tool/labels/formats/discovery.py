@@ -11,10 +11,12 @@ from pydantic import ValidationError
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError, Problem
+from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format
+from mm_leafdisease.tool.labels.formats.class_lists import YOLO_LISTS
 from mm_leafdisease.tool.labels.formats.coco import read_coco
 from mm_leafdisease.tool.labels.formats.labelme import read_labelme
-from mm_leafdisease.tool.labels.formats.masks import find_masks
+from mm_leafdisease.tool.labels.formats.masks import VOC_INSTANCES, find_masks
 from mm_leafdisease.tool.labels.formats.pairing import LabelFolder, closeness
 from mm_leafdisease.tool.labels.formats.voc import read_voc
 from mm_leafdisease.tool.labels.formats.yolo import YoloReader
@@ -29,25 +31,30 @@ _MALFORMED = (
 )
 
 
-def find_annotations(folder: LabelFolder, problems: list[Problem]) -> list[Annotation]:
+def find_annotations(
+    folder: LabelFolder, classes: ClassMap, problems: list[Problem]
+) -> list[Annotation]:
     """One annotation for each labelled photo, in the order of the photos' paths."""
     found: list[Annotation | Problem] = []
     yolo = YoloReader(folder)
     for file in folder.files:
         with reporting(file, problems):
             found += _read(file, folder, yolo)
-    found += find_masks(folder, {item.photo for item in found if isinstance(item, Annotation)})
+    labelled = {item.photo for item in found if isinstance(item, Annotation)}
+    with reporting(folder.root, problems):
+        found += find_masks(folder, labelled, classes)
     problems += [item for item in found if isinstance(item, Problem)]
     by_photo = defaultdict(list)
     for item in found:
         if isinstance(item, Annotation):
             by_photo[item.photo].append(item)
-    seen = {
-        *by_photo,
-        *(item.file if isinstance(item, Annotation) else item.path for item in found),
-    }
+    seen = {*by_photo, *(item.path for item in found if isinstance(item, Problem))}
+    seen |= {mask.path for rivals in by_photo.values() for item in rivals for mask in item.masks}
+    unseen = (
+        path for path in folder.images if path not in seen and VOC_INSTANCES not in path.parts
+    )
     if folder.whole:
-        problems += [Problem(Kind.UNLABELLED, path) for path in folder.images if path not in seen]
+        problems += [Problem(Kind.UNLABELLED, path) for path in unseen]
     return [_choose(rivals, problems) for _, rivals in sorted(by_photo.items())]
 
 
@@ -76,7 +83,7 @@ def _read(file: Path, folder: LabelFolder, yolo: YoloReader) -> Iterator[Annotat
                     yield read_labelme(file, document, folder)
                 case {"images": _, "annotations": _}:
                     yield from read_coco(file, document, folder)
-                case _:
+                case _ if file.name not in YOLO_LISTS:
                     yield Problem(Kind.NOT_LABELS, file)
         case ".xml":
             yield read_voc(file, folder)
@@ -95,7 +102,7 @@ def _choose(rivals: list[Annotation], problems: list[Problem]) -> Annotation:
         return (
             -list(Format).index(annotation.format),
             shared_folders,
-            same_name and annotation.format is not Format.MASKS,
+            same_name,
         )
 
     chosen, *others = sorted(rivals, key=likelihood, reverse=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from mm_leafdisease.tool.imaging.photo import MAX_PIXELS
 from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
@@ -20,6 +20,7 @@ from mm_leafdisease.tool.labels.formats.annotation import (
     Shape,
     ShapeType,
 )
+from mm_leafdisease.tool.labels.formats.model_stamp import STAMP, is_unedited
 from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
 from mm_leafdisease.tool.labels.raster.shapes import BoxMask, Size, nothing, polygons, rectangle
 
@@ -33,6 +34,11 @@ class _Shape(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
     group_id: str | None = None
     flags: dict[str, Any] | None = None
     mask: str | None = None
+    difficult: Any = None  # X-AnyLabeling alone writes it
+
+
+class _Stamp(BaseModel):
+    names: tuple[str, ...] = ()
 
 
 class _File(BaseModel):
@@ -42,6 +48,7 @@ class _File(BaseModel):
     imageData: str | None = None
     imageWidth: int | None = None
     imageHeight: int | None = None
+    stamp: _Stamp | None = Field(None, alias=STAMP)
 
 
 def read_labelme(file: Path, document: Mapping[str, Any], folder: LabelFolder) -> Annotation:
@@ -51,14 +58,23 @@ def read_labelme(file: Path, document: Mapping[str, Any], folder: LabelFolder) -
     if photo is None and not content.imageData:
         raise LabelError(Kind.NO_PHOTO, file, f"it names {stated}" if stated else "")
     width, height = content.imageWidth, content.imageHeight
+    shapes, unedited = tuple(map(_shape, content.shapes)), is_unedited(document)
+    names = content.stamp.names if content.stamp else ()
+    if unedited:
+        names += tuple(name for shape in shapes for name in (shape.label, *shape.flags))
+    by_x_anylabeling = any("difficult" in shape.model_fields_set for shape in content.shapes)
     return Annotation(
         format=Format.LABELME,
         file=file,
         photo=photo or file.with_name(file.stem + PureWindowsPath(stated).suffix),
         size=(width, height) if width and height and width > 0 else None,
-        shapes=tuple(map(_shape, content.shapes)),
+        shapes=shapes,
         flags=_ticked(content.flags),
         embedded=bool(content.imageData),
+        upright=bool(content.stamp) or not by_x_anylabeling,
+        by_model=bool(content.stamp),
+        unedited=unedited,
+        model_names=names,
     )
 
 

@@ -1,6 +1,5 @@
 """The files of one set of labels, and which photo each label file belongs to."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -8,21 +7,18 @@ from pathlib import Path, PureWindowsPath
 
 from mm_leafdisease.tool.imaging.find import absolute, find_files, is_photo
 from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
+from mm_leafdisease.tool.labels.raster.mask_pixels import look_like_masks
+from mm_leafdisease.tool.labels.vocabulary import MASK_WORDS, PHOTO_WORDS, mentions
 from mm_leafdisease.tool.tables.names import folded
-
-MASK_WORDS = frozenset(
-    "mask masks label labels ann annotation annotations gt truth groundtruth "  # noqa: SIM905
-    "seg segmentation segmentations segmentationclass pseudo".split()
-)
-PHOTO_WORDS = frozenset({"image", "images", "img", "imgs", "photo", "photos", "jpegimages"})
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", folded(name))
 
 
 def names_photos(folder: Path) -> bool:
-    return not PHOTO_WORDS.isdisjoint(words(folder.name))
+    return mentions(folder.name, PHOTO_WORDS)
+
+
+def holds_masks(folder: Path) -> bool:
+    """By its name, or else by the look of the images directly in it."""
+    return mentions(folder.name, MASK_WORDS) or look_like_masks(filter(is_photo, _children(folder)))
 
 
 class PhotoIndex:
@@ -59,11 +55,12 @@ def closeness(photo: Path, label_file: Path, hint: PureWindowsPath) -> tuple[int
 
 
 class LabelFolder:
-    """A folder of labels, or some label files of one folder."""
+    """A folder of labels, or some label files or mask folders of one folder."""
 
     def __init__(self, given: Sequence[Path]) -> None:
         self.whole = given[0].is_dir()
-        self.root = given[0] if self.whole else given[0].parent
+        self.root = given[0] if self.whole and len(given) == 1 else given[0].parent
+        self._home = absolute(given[0] if self.whole else self.root)
         self.source = given[0] if len(given) == 1 else self.root
         self.files = [file for path in given for file in find_files(path)]
         nearby = self.files if self.whole else _children(self.root)
@@ -97,15 +94,16 @@ class LabelFolder:
     @cached_property
     def photos_around(self) -> PhotoIndex:
         """Photos in the folders next to the labels, for labels that were given without them."""
-        home = absolute(self.root)
+        home = self._home
         found = _children(home.parent)
         for folder in filter(Path.is_dir, {*found, *_children(home)} - {home}):
             if names_photos(folder):
                 found += find_files(folder)
-            elif MASK_WORDS.isdisjoint(words(folder.name)):
+            elif not holds_masks(folder):
                 found += _children(folder)
         for folder in filter(names_photos, _children(home.parent.parent)):
-            found += _children(folder / home.name)  # images/train, for labels/train
+            if (folder / home.name).is_dir():  # images/train, for labels/train
+                found += find_files(folder / home.name)
         return PhotoIndex(sorted(photo for photo in {*found} if is_photo(photo)))
 
     def _at(self, label_file: Path, hint: PureWindowsPath) -> Path | None:

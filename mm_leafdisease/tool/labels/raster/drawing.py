@@ -1,18 +1,19 @@
 """From shapes or mask pixels to leaves: which pixel belongs to which leaf and class."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.imaging.photo import turned
-from mm_leafdisease.tool.imaging.regions import boxes_of, number_leaves
+from mm_leafdisease.tool.imaging.regions import boxes_of, lesions_in, number_leaves
 from mm_leafdisease.tool.imaging.runs import Runs
 from mm_leafdisease.tool.labels.checks.problems import Kind
-from mm_leafdisease.tool.labels.classes import ClassMap
+from mm_leafdisease.tool.labels.classes import TISSUE, ClassMap
 from mm_leafdisease.tool.labels.formats.annotation import Shape, ShapeType
 from mm_leafdisease.tool.labels.raster.shapes import BoxMask, Size
 from mm_leafdisease.tool.labels.truth import LEAF_STEP, PackedMasks
@@ -20,6 +21,7 @@ from mm_leafdisease.tool.structures import BACKGROUND, FIRST_LESION, IGNORE, LEA
 
 _WHOLLY = 0.9  # the share from which one shape counts as lying within another
 _LEAST_DEAD_LEAF = 0.25  # of the largest leaf in the mask
+_STRAY_OVERLAP = 0.002
 _IGNORED_GAP = 0.02  # of the photo's side: the widest ignored band that a leaf spans
 
 
@@ -38,13 +40,14 @@ class Drawing:
     on_leaves: Counter[int] = field(default_factory=Counter)
     off_leaves: Counter[int] = field(default_factory=Counter)
     overlaps: Counter[frozenset[int]] = field(default_factory=Counter)  # by pair of lesion classes
+    against_leaf_mask: tuple[int, int, int] = (0, 0, 0)  # lesion pixels: on it, in holes, outside
 
     @property
     def size(self) -> Size:
         return self.masks.runs.shape[1], self.masks.runs.shape[0]
 
     def turned(self, orientation: int) -> "Drawing":
-        """The drawing after the EXIF turn that its tool did not apply."""
+        """The drawing after the EXIF rotation that its tool did not apply."""
         boxes: NDArray = np.array(self.boxes, int).reshape(-1, 2, 2)
         sides = np.array(self.size)
         if orientation >= 5:
@@ -58,11 +61,37 @@ class Drawing:
         )
 
 
-def lesions_of_mask(classes: Runs) -> Drawing:
-    return Drawing(masks=PackedMasks(classes.holding(classes.values.astype(np.int32))))
+def draw_masks(masks: Sequence[Runs], *, healthy_only: bool = False) -> Drawing:
+    """A photo's masks of class ids, joined. `healthy_only`: its leaf mask leaves lesions out."""
+    leaves = [mask for mask in masks if LEAF in mask.values]
+    if len(masks) == 1 and leaves:
+        return leaves_of_mask(masks[0])
+    if not leaves:
+        joined = Runs.pack(reduce(np.maximum, map(Runs.unpack, masks))) if masks[1:] else masks[0]
+        return Drawing(masks=PackedMasks(joined.holding(joined.values.astype(np.int32))))
+    classes = reduce(np.maximum, map(Runs.unpack, masks))
+    if healthy_only:
+        return leaves_of_mask(Runs.pack(classes), least_dead_leaf=np.inf)
+    leaf = reduce(np.maximum, (mask.holding(mask.values != BACKGROUND).unpack() for mask in leaves))
+    lesions, filled = lesions_in(classes) > 0, leaf.astype(np.uint8)
+    outlines = cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    outside = lesions & (cv2.drawContours(filled, outlines, -1, (1,), cv2.FILLED) == 0)
+    classes[outside] = BACKGROUND
+    drawing = leaves_of_mask(Runs.pack(classes), least_dead_leaf=0)
+    on, lost, total = (int(np.count_nonzero(part)) for part in (lesions & leaf, outside, lesions))
+    drawing.against_leaf_mask = on, total - on - lost, lost
+    if lost > (1 - _WHOLLY) * total:
+        drawing.notes.append((Kind.LESION_OUTSIDE, f"{lost} px"))
+    return drawing
 
 
-def leaves_of_mask(classes: Runs) -> Drawing:
+def mark_healthy_tissue(drawings: Iterable[Drawing]) -> bool:
+    """Whether leaf masks leave the lesions out, as those made by a threshold on green do."""
+    on, in_holes, outside = np.sum([(0, 0, 0), *(d.against_leaf_mask for d in drawings)], axis=0)
+    return bool(on < (1 - _WHOLLY) * in_holes or on < _STRAY_OVERLAP * outside)
+
+
+def leaves_of_mask(classes: Runs, least_dead_leaf: float = _LEAST_DEAD_LEAF) -> Drawing:
     """Each connected region of leaf and lesion is a leaf, and specks become background."""
     ignored = classes.values == IGNORE
     leaf = classes.holding((classes.values != BACKGROUND) & ~ignored).unpack()
@@ -72,25 +101,27 @@ def leaves_of_mask(classes: Runs) -> Drawing:
         leaf |= spanned & classes.holding(ignored).unpack()
         cut = Runs.pack(leaf * np.int32(LEAF_STEP) + classes.unpack())
         classes = cut.holding((cut.values % LEAF_STEP).astype(np.uint8))
-    instances, all_lesion = _without_loose_lesions(number_leaves(classes, leaf), classes)
+    instances, all_lesion = _without_loose_lesions(
+        number_leaves(classes, leaf), classes, least_dead_leaf
+    )
     dropped = (instances.values == 0) & (classes.values != IGNORE)
     masks = PackedMasks.joining(classes, classes.values * ~dropped, instances.values)
     boxes = boxes_of(instances)
     drawing = Drawing(masks=masks, boxes=boxes, leaf_flags=[()] * len(boxes), outlined=bool(boxes))
     if lost := int(classes.lengths[dropped & (classes.values >= FIRST_LESION)].sum()):
         drawing.notes.append((Kind.LESION_OUTSIDE, f"{lost} px"))
-    if all_lesion:
+    if all_lesion and least_dead_leaf:
         drawing.notes.append((Kind.ALL_LESION, ""))
     return drawing
 
 
-def _without_loose_lesions(instances: Runs, classes: Runs) -> tuple[Runs, bool]:
+def _without_loose_lesions(instances: Runs, classes: Runs, least: float) -> tuple[Runs, bool]:
     """A region that is all lesion stays a leaf only if it is leaf-sized. Also whether any does."""
     areas = instances.areas()
     areas[0] = 0
     has_leaf = np.zeros(len(areas), bool)
     has_leaf[instances.values[classes.values == LEAF]] = True
-    kept = (areas > 0) & (has_leaf | (areas >= _LEAST_DEAD_LEAF * areas.max()))
+    kept = (areas > 0) & (has_leaf | (areas >= least * max(areas.max(), 1)))
     numbers = (kept.cumsum() * kept).astype(np.uint16)
     return instances.holding(numbers[instances.values]), bool((kept & ~has_leaf).any())
 
@@ -131,6 +162,8 @@ def _with_area(
     drawn, lost = [], set()
     for shape in shapes:
         class_id = classes.id_of_label(shape.label)
+        if class_id == TISSUE:
+            continue
         is_lesion = FIRST_LESION <= class_id < IGNORE
         if shape.form is ShapeType.MARK or (
             shape.form is ShapeType.BOX and class_id not in (LEAF, IGNORE)

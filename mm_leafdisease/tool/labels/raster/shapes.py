@@ -1,8 +1,9 @@
 """The pixels that a polygon or a rectangle covers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from pycocotools import mask as coco_mask
 from mm_leafdisease.tool.structures import Box
 
 Size = tuple[int, int]  # width, height
+_LONGEST_OUTLINE_PX = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +93,18 @@ def _fill(rings: list[NDArray], relative: bool, size: Size) -> BoxMask:
     width, height = (np.ceil(corners.max(0)).clip(0, size).astype(int) - start).tolist()
     if not width or not height:
         return BoxMask.empty()
-    parts = coco_mask.frPyObjects(
-        [(ring - start).ravel().tolist() for ring in rings], height, width
-    )
+    inside = np.zeros((height, width), bool, order="F")
+    for ring in rings:
+        fans = ([fan.ravel().tolist()] for fan in _fans(ring - start))
+        parts = (from_rle(coco_mask.frPyObjects(fan, height, width)[0]) for fan in fans)
+        inside |= reduce(np.logical_xor, parts)
     x0, y0 = start.tolist()
-    return BoxMask(x0, y0, from_rle(coco_mask.merge(parts))).trimmed(size)
+    return BoxMask(x0, y0, inside).trimmed(size)
+
+
+def _fans(ring: NDArray) -> Iterator[NDArray]:
+    """Polygons whose exclusive or is `ring`. pycocotools' memory grows with an outline's length."""
+    lengths = np.abs(np.diff(ring[1:], axis=0)).max(1).cumsum()
+    cuts = 2 + np.flatnonzero(np.diff(lengths // _LONGEST_OUTLINE_PX))
+    for first, last in pairwise([1, *cuts.tolist(), len(ring) - 1]):
+        yield np.concatenate([ring[:1], ring[first : last + 1]])
