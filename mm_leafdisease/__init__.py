@@ -9,6 +9,7 @@ from mm_leafdisease.errors import InputError
 from mm_leafdisease.utils.registration import config_path, register_all, register_when_needed
 
 if TYPE_CHECKING:
+    from mm_leafdisease.tool.apis.adapt import adapt
     from mm_leafdisease.tool.apis.check import check
     from mm_leafdisease.tool.apis.demo import demo
     from mm_leafdisease.tool.apis.evaluate import evaluate
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "LeafResult",
     "PhotoResult",
+    "adapt",
     "check",
     "config_path",
     "demo",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import BaseModel, Field, FiniteFloat, StringConstraints
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.crops import Sizing
@@ -18,7 +18,7 @@ from mm_leafdisease.utils.output_dir import check_output_dir
 from mm_leafdisease.utils.versioned_json import parse_stored
 
 MANIFEST = "manifest.json"
-FORMAT = 1
+FORMAT = 2  # the newest; a folder is written in the oldest that holds it
 MAX_FILE_BYTES = 2**31
 
 StageName = Literal["detector", "outline", "lesions", "classifier"]
@@ -35,6 +35,10 @@ class StageSpec(BaseModel):
     shape: Literal["area", "stretch", "pad", "trim"]
     knows_outline: bool = False  # of a lesion network: its background class can be believed
     lesion_shift: Annotated[float, Field(ge=-5, le=5)] = 0  # added to the lesion classes' logits
+    # Of an adapted lesion stage: the weights of its logit, L*, a*, b* and 1, and whether its
+    # class and disease names are withheld, as they are of another crop.
+    correction: Annotated[tuple[FiniteFloat, ...], Field(min_length=5, max_length=5)] | None = None
+    unnamed: bool = False
     precision: Precision = "float32"  # of the ONNX file; `bfloat16` is an older name for float32
     onnx: FileName | None = None
     self_test: FileName | None = None
@@ -49,7 +53,7 @@ class StageSpec(BaseModel):
 
 
 class Manifest(BaseModel):
-    format: int = FORMAT
+    format: int = 1
     recipe: str | None = None
     lesion_classes: Annotated[tuple[str, ...], Field(max_length=IGNORE - FIRST_LESION)] = ()
     diseases: tuple[str, ...] = ()
@@ -115,6 +119,9 @@ def claim_model_folder(folder: Path, *, overwrite: bool) -> None:
 def write_model_folder(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """Replace the model in `folder` in one step: until the manifest lands, the old one is whole."""
     earlier = _stored_manifest(folder).files if (folder / MANIFEST).exists() else []
+    # An older release would ignore what it does not know, and give other numbers.
+    adapted = any(spec.correction or spec.unnamed for spec in manifest.stages.values())
+    manifest = manifest.model_copy(update={"format": 2 if adapted else 1})
     for name, content in files.items():
         write_whole(folder / name, content)
     write_whole(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")

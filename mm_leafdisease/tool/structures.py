@@ -14,6 +14,7 @@ Box = tuple[int, int, int, int]  # x0, y0, x1, y1; x1 and y1 are one past the la
 
 BACKGROUND, LEAF, FIRST_LESION, IGNORE = 0, 1, 2, 255
 HEALTHY = "healthy"
+LESION = "lesion"  # the one lesion class of a model that tells no kinds apart
 HEALTHY_BELOW_PCT = 0.1
 
 

@@ -63,7 +63,7 @@ def edit_manifest(folder, **changes):
     [
         (lambda folder: (folder / "manifest.json").unlink(), "not a model folder"),
         (lambda folder: (folder / "manifest.json").write_text('{"format": 1, "st'), "damaged"),
-        (lambda folder: edit_manifest(folder, format=2), "upgrade mm_leafdisease"),
+        (lambda folder: edit_manifest(folder, format=99), "upgrade mm_leafdisease"),
         (lambda folder: edit_manifest(folder, norms="../../norms.npy"), "damaged"),
         (lambda folder: edit_manifest(folder, lesion_classes=["rust"]), "damaged"),
         (lambda folder: next(folder.glob("*.onnx")).unlink(), "is missing"),

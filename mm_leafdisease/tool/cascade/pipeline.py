@@ -1,10 +1,11 @@
 """The stages linked: a photo in, its measured leaves out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from mm_leafdisease.tool.cascade.correction import correct_lesions, merge_lesion_classes
 from mm_leafdisease.tool.cascade.detection import LEAF_SCORE, Boxes, detect
 from mm_leafdisease.tool.cascade.diagnosis import diagnose, uncertainty
 from mm_leafdisease.tool.cascade.flags import flags_of
@@ -24,6 +25,7 @@ from mm_leafdisease.tool.model_folder import Manifest, StageName
 from mm_leafdisease.tool.structures import (
     FIRST_LESION,
     LEAF,
+    LESION,
     CellMask,
     Flag,
     LeafResult,
@@ -54,6 +56,12 @@ class Cascade:
         if outline is None and lesions and lesions.spec.knows_outline:
             outline = lesions
         self._detector, self._outline, self._lesions = detector, outline, lesions
+        correction = lesions.spec.correction if lesions else None
+        self.correction = np.array(correction, np.float32) if correction else None
+        self._withholds_names = bool(lesions and lesions.spec.unnamed)
+        if self._withholds_names:
+            self.lesion_classes = (LESION,)
+            self.diseases = self.diseases if "classifier" in networks else ()
         self._one_pass = bool(lesions and lesions is outline and lesions.spec.view == "box")
         # The further stages that each leaf goes through, and whether they see the whole photo.
         self._describers: list[tuple[Stage, bool]] = []
@@ -70,12 +78,18 @@ class Cascade:
             self.stages.add("classifier")
 
     def __call__(self, photo: Photo, /) -> PhotoResult:
-        predictions = self.forward(photo)
+        return self.measure(photo, self.forward(photo))
+
+    def measure(self, photo: Photo, predictions: Sequence[LeafPrediction]) -> PhotoResult:
+        """Count the pixels of what `forward` gave, which this changes."""
         if self.manifest.colour and photo.greyscale:
             for leaf in predictions:  # the network would find no lesions, and that is not 0%
                 leaf.logits = None
                 leaf.outputs.pop("diseases", None)
         masks = paste_leaves(predictions, photo.size)
+        for index, (leaf, mask) in enumerate(zip(predictions, masks, strict=True)):
+            if mask and leaf.logits is not None and self.correction is not None:
+                masks[index] = correct_lesions(leaf, mask, photo, self.correction)
         leaves = [
             self._count(leaf, classes, photo)
             for leaf, classes in zip(predictions, masks, strict=True)
@@ -95,6 +109,10 @@ class Cascade:
             # One decode then serves both the whole photo and a large leaf's crop.
             photo.pixels(self._lesions.spec.side / np.sqrt(np.prod(photo.size, dtype=float)))
         leaves = self._find_leaves(photo)
+        for leaf in leaves:
+            if self._withholds_names and leaf.logits is not None:
+                leaf.logits = merge_lesion_classes(leaf.logits)
+                leaf.outputs.pop("diseases", None)
         for stage, whole in self._describers:
             frames = [
                 box_view((0, 0, *photo.size), stage.spec.sizing, margin=0)
@@ -130,7 +148,7 @@ class Cascade:
         )
         leaf_area = lesion_areas = None
         if classes and prediction.logits is not None:
-            names = enumerate(self.manifest.lesion_classes, FIRST_LESION)
+            names = enumerate(self.lesion_classes, FIRST_LESION)
             lesion_areas = {name: classes.area_px(class_id) for class_id, name in names}
         if classes and prediction.leaf_logits is not None:
             leaf_area = classes.area_px(LEAF) + sum((lesion_areas or {}).values())
@@ -138,7 +156,7 @@ class Cascade:
             prediction,
             lesion_areas,
             leaf_area or (x1 - x0) * (y1 - y0),
-            self.manifest.diseases,
+            self.diseases,
             own_classifier="classifier" in self.networks,
         )
         leaf = LeafResult(

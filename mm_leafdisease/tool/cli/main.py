@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.cli.adapt import adapt
 from mm_leafdisease.tool.cli.check import check
 from mm_leafdisease.tool.cli.demo import demo
 from mm_leafdisease.tool.cli.evaluate import evaluate
@@ -46,5 +47,5 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for _command in (demo, check, prepare, fit, predict, evaluate, summarize, export):
+for _command in (demo, check, prepare, fit, predict, adapt, evaluate, summarize, export):
     app.command()(_without_traceback(_command))

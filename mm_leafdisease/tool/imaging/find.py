@@ -20,17 +20,21 @@ def find_photos(
 
     A name is the path under the nearest folder that holds all of `paths`.
     """
+    given = list(map(Path, paths))
     found: dict[Path, Path] = {}
-    roots = []
-    for given in map(Path, paths):
-        roots.append(absolute(given if given.is_dir() else given.parent))
-        for path in find_files(given, keep_unreadable=keep_unreadable):
-            if is_photo(path) or path == given or os.path.isdir(path):  # noqa: PTH112
+    for top in given:
+        for path in find_files(top, keep_unreadable=keep_unreadable):
+            if is_photo(path) or path == top or os.path.isdir(path):  # noqa: PTH112
                 found.setdefault(absolute(path), path)
-    if len({root.anchor for root in roots}) != 1:  # on Windows, drives have no folder in common
-        return sorted((re.sub(r"^/+|:", "", at.as_posix()), path) for at, path in found.items())
-    common = Path(os.path.commonpath(roots))
-    return sorted((name_under(common, at), path) for at, path in found.items())
+    if common := common_folder(given):
+        return sorted((name_under(common, at), path) for at, path in found.items())
+    return sorted((re.sub(r"^/+|:", "", at.as_posix()), path) for at, path in found.items())
+
+
+def common_folder(paths: Iterable[Path]) -> Path | None:
+    """The nearest folder that is or holds each of `paths`; None if they are on several drives."""
+    folders = [absolute(path if path.is_dir() else path.parent) for path in paths]
+    return Path(os.path.commonpath(folders)) if len({f.anchor for f in folders}) == 1 else None
 
 
 def find_files(given: Path, *, keep_unreadable: bool = False) -> list[Path]:

@@ -99,8 +99,8 @@ class Photo:
         if pixels is None:
             raise _damaged(self.path)
         if self._to_srgb:
-            image = Image.frombuffer("RGB", pixels.shape[1::-1], pixels, "raw", "BGR", 0, 1)
-            return _as_bgr(image, self.path, self._to_srgb)
+            stored = Image.frombuffer("RGB", pixels.shape[1::-1], pixels, "raw", "BGR", 0, 1)
+            return _as_bgr(stored, self.path, self._to_srgb)
         return np.asarray(pixels, np.uint8)
 
 

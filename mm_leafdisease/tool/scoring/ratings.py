@@ -39,9 +39,17 @@ class RatedPhoto:
 
 
 def read_ratings(
-    table: Path, photos: Path, *, columns: Sequence[str] = (), group_by: str | None = None
+    table: Path,
+    photos: Path,
+    *,
+    columns: Sequence[str] = (),
+    group_by: str | None = None,
+    found: Mapping[str, Path] | None = None,
 ) -> list[RatedPhoto]:
-    """The rows that have a severity in any of `columns`, by their photo under `photos`."""
+    """The rows that have a severity in any of `columns`, by their photo under `photos`.
+
+    `found` limits the search to these photos, by their names under that folder.
+    """
     columns = list(dict.fromkeys(columns or DEFAULT_COLUMNS))
     all_rows = read_table(
         table,
@@ -59,7 +67,7 @@ def read_ratings(
     if unrated := len(all_rows) - len(rows):
         console.print(f"{table}: {unrated} rows have no severity, and are left out.")
 
-    paths = dict(find_photos([photos]))
+    paths = found or dict(find_photos([photos]))
     by_photo: dict[str, list[Rating]] = defaultdict(list)
     for row, name in zip(rows, _photo_names(rows, list(paths), photos), strict=True):
         rating = Rating(
@@ -78,7 +86,7 @@ def read_ratings(
     if not by_photo.keys() & paths.keys():
         raise InputError(
             f"{table}: none of its photos, such as {next(iter(by_photo))}, is under {photos}. "
-            "Give their folder with --photos."
+            f"Give their folder{'' if found else ' with --photos'}."
         )
     return [RatedPhoto(name, paths.get(name, photos / name), r) for name, r in by_photo.items()]
 

@@ -1,0 +1,74 @@
+"""Choosing a correction, by how it does on rated photos that it was not fitted on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mm_leafdisease.tool.adaptation.samples import Sample
+from mm_leafdisease.tool.adaptation.weights import (
+    Weights,
+    colours_of_network,
+    fit_ratings,
+    root,
+)
+from mm_leafdisease.utils.threads import map_in_threads
+
+# With a handful of ratings, a smaller gain in squared error is often luck.
+ERROR_RATIO = 0.5
+MAX_FOLDS = 60
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RatedSample:
+    photo: str
+    leaf: int | None
+    sample: Sample
+    rating_pct: float
+    before_pct: float  # by the starting model
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    weights: Weights | None  # None: the starting model did as well
+    after_pct: NDArray  # of each rated sample, with its photo left out
+
+
+def choose_correction(
+    rated: Sequence[RatedSample], photos: Sequence[Sample], from_swatches: Weights | None
+) -> Choice:
+    """The starting model, the swatches' rule or a fit to the ratings: the first unless outdone."""
+    if not rated:
+        return Choice(from_swatches, np.array([]))
+    ratings = np.array([each.rating_pct for each in rated])
+    samples = [each.sample for each in rated]
+
+    def error(choice: Choice) -> float:
+        return float(np.square(root(choice.after_pct) - root(ratings)).sum())
+
+    best = Choice(None, np.array([each.before_pct for each in rated]))
+    if from_swatches is None:
+        colours = colours_of_network(photos)
+    else:
+        by_swatches = np.array([sample.severity_pct(from_swatches) for sample in samples])
+        best = min(Choice(from_swatches, by_swatches), best, key=error)
+        colours = from_swatches
+    if len(rated) < 2:
+        return best
+    folds = np.unique([each.photo for each in rated], return_inverse=True)[1]
+    if not folds.any():  # one scan of many leaves: leave out each leaf instead
+        folds = np.arange(len(rated))
+    if folds.max() >= MAX_FOLDS:
+        folds %= 10
+
+    def fit_without(fold: int) -> Weights:
+        kept = np.flatnonzero(folds != fold)
+        return fit_ratings([samples[index] for index in kept], ratings[kept], colours)
+
+    *left_out, on_all = map_in_threads(fit_without, [*range(folds.max() + 1), -1])
+    after = [s.severity_pct(left_out[fold]) for s, fold in zip(samples, folds, strict=True)]
+    fitted = Choice(on_all, np.array(after))
+    # The more ratings there are, the smaller the gain that can be told from luck.
+    ratio = ERROR_RATIO ** min(1, 6 / len(rated))
+    return fitted if error(fitted) < ratio * error(best) else best
