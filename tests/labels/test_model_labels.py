@@ -4,9 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from labels.label_files import LEAF_BOX, labelme, save_photo, standard_ids, survey, write
+from labels.label_files import LEAF_BOX, labelme, problems, save_photo, standard_ids, survey, write
+from PIL import Image
 
-from mm_leafdisease import check, evaluate, prepare
+from mm_leafdisease import check, evaluate, predict, prepare
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.split import folds
@@ -96,6 +97,19 @@ def test_unedited_files_are_counted_and_trained_on_but_never_held_out(folder, tm
     rounds = folds(read_labels([tmp_path / "data"]), 2)
     assert sorted(photo.name for _, val in rounds for photo in val.photos) == ["x.jpg", "y.jpg"]
     assert [len(train.photos) for train, _ in rounds] == [7, 7]
+
+
+def test_a_saved_mask_is_unedited_until_it_is_painted_on(folder, tmp_path):
+    predict(
+        save_photo(folder / "a.jpg"), model="builtin:coffee", out=tmp_path / "out", save="masks"
+    )
+    path = (tmp_path / "out/masks/a.jpg.png").rename(folder / "a_mask.png")
+    option = "leaf=1,lesion=2"
+    assert "UNEDITED" in dict(problems(survey(folder, option)))
+    mask = Image.open(path)
+    mask.paste(2, (20, 20, 50, 50))
+    mask.save(path)
+    assert not survey(folder, option).labels.photos[0].unedited
 
 
 def test_unedited_files_are_not_scored(folder, tmp_path):

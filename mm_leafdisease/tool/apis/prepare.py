@@ -69,7 +69,7 @@ def read_splits(
     val: Sequence[Path],
     classes: str | None,
     seed: int,
-    learnt: Collection[str] = (),
+    trained_on: Collection[str] = (),
 ) -> dict[str, LabelSet]:
     """Training and validation labels: by `val`, as they came split, or else split by the seed."""
     if len(labels) == 1 and is_dataset(labels[0]) and not val:
@@ -79,7 +79,7 @@ def read_splits(
         counts = ", ".join(f"{count} {name}" for name, count in sorted(parts.items()))
         console.print(f"The labels come split ({counts}). Only the train part is trained on.")
     train, held_out = split(
-        everything, val_share=0 if val else VAL_SHARE, seed=seed, trained_on=learnt
+        everything, val_share=0 if val else VAL_SHARE, seed=seed, trained_on=trained_on
     )
     if val:
         known = {"lesion_classes": everything.lesion_classes, "diseases": everything.diseases}

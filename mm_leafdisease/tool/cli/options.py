@@ -14,7 +14,7 @@ def _missing_model() -> str:
 
 Classes = Annotated[
     str | None,
-    typer.Option(help='Mask colours, values or labels by class: "leaf=#00b000,lesion=#ff0000".'),
+    typer.Option(help='The class of each label, colour, value or mask: "leaf=1,lesion=2".'),
 ]
 Model = Annotated[
     str,

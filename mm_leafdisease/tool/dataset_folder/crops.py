@@ -70,7 +70,7 @@ class PhotoViews:
         """Class ids in which other leaves are background.
 
         With no outline, all that is not a lesion counts as leaf: such labels say nothing of
-        where the leaf ends, and must not teach that there is none.
+        where the leaf ends, and must not be trained on as background.
         """
         classes = self.classes(frame)
         if not self.labelled.has_outlines:

@@ -141,7 +141,7 @@ def _read(given: list[Path], classes: ClassMap) -> SetReport:
 def _drop_unused_classes(
     sets: Sequence[SetReport], classes: ClassMap, fixed: int, problems: list[Problem]
 ) -> tuple[str, ...]:
-    """Renumber the masks without the classes that cover nothing, bar the first `fixed`."""
+    """Renumber the masks without the classes that cover nothing, except the first `fixed`."""
     used = np.arange(len(classes.lesion_classes)) < fixed
     for reading in sets:
         for photo in reading.photos:

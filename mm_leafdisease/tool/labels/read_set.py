@@ -22,7 +22,8 @@ from mm_leafdisease.tool.labels.formats.given_split import given_splits
 from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
 from mm_leafdisease.tool.labels.photo_tables import PhotoTables, read_photo_tables
 from mm_leafdisease.tool.labels.raster.alignment import DrawnPhoto, draw_photo
-from mm_leafdisease.tool.labels.raster.drawing import Drawing, leaves_of_mask, mark_healthy_tissue
+from mm_leafdisease.tool.labels.raster.drawing import Drawing
+from mm_leafdisease.tool.labels.raster.from_masks import leaves_of_mask, mark_healthy_tissue
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueLeaf
 from mm_leafdisease.tool.structures import FIRST_LESION
 from mm_leafdisease.utils.progress import progress_bar

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import cv2
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.imaging.overlay import draw_overlay, lesion_colour
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.imaging.preview import encode_jpeg, view_of
+from mm_leafdisease.tool.labels.formats.model_stamp import STAMP, mask_checksum
 from mm_leafdisease.tool.results.labelme_writer import was_edited, write_labelme
 from mm_leafdisease.tool.structures import PhotoResult
 from mm_leafdisease.utils.files import replacing, write_whole
@@ -83,5 +85,7 @@ def _write_mask(path: Path, result: PhotoResult) -> None:
     mask = Image.fromarray(result.class_mask())
     lesions = [value for index in range(254) for value in lesion_colour(index)]
     mask.putpalette([*_BACKGROUND_AND_LEAF_RGB, *lesions])
+    stamp = PngInfo()
+    stamp.add_text(STAMP, mask_checksum(mask))
     with replacing(path) as scratch:
-        mask.save(scratch, "PNG", compress_level=1)
+        mask.save(scratch, "PNG", compress_level=1, pnginfo=stamp)

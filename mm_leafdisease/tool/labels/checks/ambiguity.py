@@ -156,7 +156,7 @@ def _unknown(name: str) -> str:
 
 def _is_largest(photo: DrawnPhoto, class_id: int) -> bool:
     areas = photo.drawing.masks.lesion_areas.sum(0)
-    return np.count_nonzero(areas) > 1 and FIRST_LESION + areas.argmax() == class_id
+    return bool(np.count_nonzero(areas) > 1 and FIRST_LESION + areas.argmax() == class_id)
 
 
 def _looks_like_backdrop(photo: DrawnPhoto, class_id: int) -> bool:

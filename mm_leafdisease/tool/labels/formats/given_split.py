@@ -16,7 +16,7 @@ def given_splits(
     folder: LabelFolder, annotations: Sequence[Annotation], problems: list[Problem]
 ) -> dict[Path, str | None]:
     """By photo: from a COCO file's name, the nearest folder, or a list such as `val.txt`."""
-    listed = {}
+    listed: dict[str, str] = {}
     for file in folder.files:
         if file.suffix.lower() == ".txt" and (split := split_in(file.stem)):
             with reporting(file, problems):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from mm_leafdisease.tool.imaging.photo import MAX_PIXELS
 from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
@@ -20,7 +20,7 @@ from mm_leafdisease.tool.labels.formats.annotation import (
     Shape,
     ShapeType,
 )
-from mm_leafdisease.tool.labels.formats.model_stamp import STAMP, is_unedited
+from mm_leafdisease.tool.labels.formats.model_stamp import is_unedited
 from mm_leafdisease.tool.labels.formats.pairing import LabelFolder
 from mm_leafdisease.tool.labels.raster.shapes import BoxMask, Size, nothing, polygons, rectangle
 
@@ -48,7 +48,7 @@ class _File(BaseModel):
     imageData: str | None = None
     imageWidth: int | None = None
     imageHeight: int | None = None
-    stamp: _Stamp | None = Field(None, alias=STAMP)
+    modelLabelled: _Stamp | None = None
 
 
 def read_labelme(file: Path, document: Mapping[str, Any], folder: LabelFolder) -> Annotation:
@@ -59,7 +59,7 @@ def read_labelme(file: Path, document: Mapping[str, Any], folder: LabelFolder) -
         raise LabelError(Kind.NO_PHOTO, file, f"it names {stated}" if stated else "")
     width, height = content.imageWidth, content.imageHeight
     shapes, unedited = tuple(map(_shape, content.shapes)), is_unedited(document)
-    names = content.stamp.names if content.stamp else ()
+    names = content.modelLabelled.names if content.modelLabelled else ()
     if unedited:
         names += tuple(name for shape in shapes for name in (shape.label, *shape.flags))
     by_x_anylabeling = any("difficult" in shape.model_fields_set for shape in content.shapes)
@@ -71,8 +71,8 @@ def read_labelme(file: Path, document: Mapping[str, Any], folder: LabelFolder) -
         shapes=shapes,
         flags=_ticked(content.flags),
         embedded=bool(content.imageData),
-        upright=bool(content.stamp) or not by_x_anylabeling,
-        by_model=bool(content.stamp),
+        upright=bool(content.modelLabelled) or not by_x_anylabeling,
+        by_model=bool(content.modelLabelled),
         unedited=unedited,
         model_names=names,
     )

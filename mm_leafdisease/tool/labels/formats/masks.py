@@ -12,6 +12,7 @@ from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError, Problem
 from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.formats.annotation import Annotation, Format, MaskFile
 from mm_leafdisease.tool.labels.formats.class_lists import MASK_LISTS, nearest_list
+from mm_leafdisease.tool.labels.formats.model_stamp import is_unedited_mask
 from mm_leafdisease.tool.labels.formats.pairing import LabelFolder, PhotoIndex, names_photos
 from mm_leafdisease.tool.labels.raster.mask_pixels import is_jpeg, look_like_masks
 from mm_leafdisease.tool.labels.vocabulary import MASK_WORDS, class_in, mentions, split_in
@@ -71,7 +72,15 @@ def find_masks(
             MaskFile(pair.mask, layers[pair.tags], layered, class_list(pair.mask.parent))
             for pair in own
         )
-        yield Annotation(format=Format.MASKS, file=own[0].mask, photo=photo, masks=files)
+        unedited = all(is_unedited_mask(pair.mask) for pair in own)
+        yield Annotation(
+            format=Format.MASKS,
+            file=own[0].mask,
+            photo=photo,
+            masks=files,
+            by_model=unedited,
+            unedited=unedited,
+        )
 
 
 def _masks_by_name(folder: LabelFolder, known_photos: Collection[Path]) -> set[Path]:
@@ -103,9 +112,12 @@ def _masks_by_content(folder: LabelFolder, settled: Collection[Path]) -> set[Pat
     """Images of a few flat colours that are named after another image, or have no other beside."""
     stems = Counter(image.stem for image in folder.images)
     candidates = [image for image in folder.images if image not in settled and not is_jpeg(image)]
+    taken = {folder.root, *(image.parent for image in settled)}
     groups = defaultdict(list)
     for image, names in _photo_names(candidates).items():
-        apart = image.parent != folder.root and not names_photos(image.parent)
+        apart = image.parent not in taken and not any(
+            map(names_photos, image.relative_to(folder.root).parents)
+        )
         for name in names:
             if (stems[name] > 1 and apart) if name == image.stem else name in stems:
                 groups[image.parent, _affix(image, name)].append(image)

@@ -1,12 +1,16 @@
-"""The stamp on LabelMe files that a model wrote, which shows whether anyone has changed them."""
+"""The stamp on label files that a model wrote, which shows whether anyone has changed them."""
 
 import json
 import zlib
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
+from PIL import Image
+
+from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.imaging.photo import opened_image
 
 STAMP = "modelLabelled"  # LabelMe keeps keys that it does not know
 
@@ -35,6 +39,18 @@ def is_unedited(document: Mapping[str, Any]) -> bool:
             for mend in (False, True)
         )
     except (AttributeError, KeyError, TypeError, ValueError):
+        return False
+
+
+def mask_checksum(mask: Image.Image) -> str:
+    return str(zlib.crc32(mask.tobytes()))
+
+
+def is_unedited_mask(path: Path) -> bool:
+    try:
+        with opened_image(path) as mask:
+            return STAMP in mask.info and mask.info[STAMP] == mask_checksum(mask)
+    except InputError:
         return False
 
 

@@ -15,11 +15,9 @@ from mm_leafdisease.tool.labels.checks.duplicates import same_picture, thumbnail
 from mm_leafdisease.tool.labels.checks.problems import Kind, LabelError
 from mm_leafdisease.tool.labels.classes import ClassMap
 from mm_leafdisease.tool.labels.formats.annotation import Annotation, MaskFile
-from mm_leafdisease.tool.labels.raster.drawing import (
-    Drawing,
-    draw_masks,
-    draw_shapes,
-)
+from mm_leafdisease.tool.labels.raster.drawing import Drawing
+from mm_leafdisease.tool.labels.raster.from_masks import draw_masks
+from mm_leafdisease.tool.labels.raster.from_shapes import draw_shapes
 from mm_leafdisease.tool.labels.raster.mask_pixels import UnknownValue, read_mask
 from mm_leafdisease.tool.labels.raster.shapes import Size
 from mm_leafdisease.tool.structures import BACKGROUND, IGNORE, LEAF, Pixels

@@ -103,7 +103,7 @@ def read_mask(mask: MaskFile, classes: PixelClasses) -> tuple[Runs, list[Unknown
         }
         smeared = False
     _refuse_inverted(
-        mask, _sample(found.unpack()), classes, source(np.bincount(_edge(sample)).argmax())
+        mask, _sample(found.unpack()), classes, source(int(np.bincount(_edge(sample)).argmax()))
     )
     shares = pixels.areas() / codes.size
     return found, [
