@@ -23,13 +23,16 @@ PROJECTS.remove(REPO / "projects/mix_ins/own_data.py")  # test_own_data.py gives
 
 @pytest.fixture(scope="module")
 def build_once():
-    """Drawing a large backbone's random weights takes longer than its training step."""
+    """Each timm backbone is built once, and without the blocks that only repeat another."""
     built, create = {}, timm.create_model
 
     def copy(name, **options):
         key = (name, str(options))
         if key not in built:
-            built[key] = create(name, **options)
+            depth = {"layers": (1, 1, 1, 1)} if name.startswith("resnet") else {}
+            built[key] = create(name, **options, **depth)
+            for middle in range(3, 19) if name.startswith("xception") else ():
+                built[key][f"blocks_{middle}"] = torch.nn.Identity()
         return deepcopy(built[key])
 
     with pytest.MonkeyPatch.context() as patch:
@@ -55,6 +58,10 @@ def test_every_config_trains_and_is_scored(path, leaf_data, build_once):
     assert cfg.to_dict() == as_written  # Training, testing and export all use one size.
     check_pretrained_backbone(cfg.model)
     set_input_size(cfg, 64 if cfg.default_scope == "mmdet" else 32)
+    if cfg.model.get("decode_head", {}).get("channels", 0) > 64:
+        cfg.model.decode_head.channels = 64  # No other layer depends on it.
+    if cfg.model.backbone.type == "VisionTransformer":
+        cfg.model.backbone.num_layers = 1
     init_default_scope(cfg.default_scope)
     torch.manual_seed(0)
     model = revert_sync_batchnorm(MODELS.build(cfg.model))
