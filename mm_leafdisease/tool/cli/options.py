@@ -28,6 +28,6 @@ Overwrite = Annotated[
 Labels = Annotated[list[Path], typer.Argument(help="Labelled photos, or a prepared dataset.")]
 Val = Annotated[
     list[Path] | None,
-    typer.Option(help="Labelled photos to score on. Default: 15% of LABELS, held out."),
+    typer.Option(help="Labelled photos to score on. Default: the val part or 15% of LABELS."),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the split and everything random.")]

@@ -1,6 +1,5 @@
 """The files in which labelling tools list their classes."""
 
-import csv
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import yaml
 from pydantic import BaseModel
 
 from mm_leafdisease.tool.imaging.find import absolute
-from mm_leafdisease.tool.tables.reader import read_text
+from mm_leafdisease.tool.tables.reader import read_table, read_text
 
 ClassList = dict[str, str]  # labels by class number, mask value or #rrggbb
 _Readers = Mapping[str, Callable[[Path], ClassList]]
@@ -75,8 +74,11 @@ def _cvat(path: Path) -> ClassList:
 
 
 def _roboflow(path: Path) -> ClassList:
-    rows = ([cell.strip() for cell in row] for row in csv.reader(read_text(path).splitlines()))
-    return {row[0]: row[1] for row in rows if len(row) == 2 and row[0].isdecimal()}
+    pairs = (
+        (row.number("pixel value"), row["class"])
+        for row in read_table(path, ["pixel value", "class"])
+    )
+    return {str(int(value)): name for value, name in pairs if value is not None}
 
 
 _YAML = "[!.]*.y*ml"
