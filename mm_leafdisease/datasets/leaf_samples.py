@@ -1,7 +1,6 @@
 """An endless supply of training pictures for the light recipes, made from cached crops."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,9 +17,8 @@ from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
 from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
 from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
 from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
-from mm_leafdisease.tool.dataset_folder.index import SPLITS, read_dataset, read_index
+from mm_leafdisease.tool.dataset_folder.index import SPLITS, read_dataset
 from mm_leafdisease.tool.imaging.find import find_photos
-from mm_leafdisease.tool.own_output import DATASET_INDEX
 
 Kind = Literal["boxes", "outline_in_box", "outlines_in_photo", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}
@@ -34,7 +32,7 @@ class LeafSamples(Dataset):
     `leaf_side` is the size at which the lesion network sees a leaf, and `photo_side` that at which
     the outline network sees a whole photo. `field` puts clutter around the lesion network's
     leaves. `backgrounds` is a folder of photos without leaves to measure. The splits share
-    neither leaves nor backgrounds.
+    neither leaves nor backgrounds. `crops` takes the place of the folder `data_root`.
     """
 
     def __init__(
@@ -49,23 +47,26 @@ class LeafSamples(Dataset):
         leaf_side: int,
         photo_side: int = 0,
         field: bool = True,
-        backgrounds: str | None = None,
+        backgrounds: str | Backgrounds | None = None,
+        crops: CropCache | None = None,
     ) -> None:
         root = Path(data_root)
-        self.diseases = read_index(root).diseases
+        self.diseases = list(metainfo.get("diseases", ()))
         self.metainfo = dict(metainfo)
         self.split, self.kind, self.side, self.photo_side = split, kind, side, photo_side
-        self.stock = stock_of(root, split, leaf_side)
+        self.stock = crops or load_crop_cache(read_dataset(root)[split], leaf_side)
         self.pipeline = Compose(pipeline)
         if not self._teachers():
             raise InputError(
                 f"{root}: its {split} labels have nothing to teach {kind.replace('_', ' ')} from. "
                 "Prepare labels that have it, or train another config."
             )
-        behind = backgrounds_of(split, DRAWN_FOR_FIELD if field else DRAWN_FOR_PLAIN, backgrounds)
-        self._scenes = SceneSamples(self.stock, behind, side)
+        if not isinstance(backgrounds, Backgrounds):
+            drawn = DRAWN_FOR_FIELD if field else DRAWN_FOR_PLAIN
+            backgrounds = backgrounds_of(split, drawn, backgrounds)
+        self._scenes = SceneSamples(self.stock, backgrounds, side)
         if kind == "lesions":
-            clutter = behind if field else None
+            clutter = backgrounds if field else None
             self._patches = LesionPatches(self.stock.sprites, leaf_side, clutter)
 
     def __len__(self) -> int:
@@ -116,24 +117,8 @@ class LeafSamples(Dataset):
         return {"img": pixels, "gt_seg_map": classes, "disease_id": number}
 
 
-def stock_of(root: Path, split: str, leaf_side: int) -> CropCache:
-    """Loaded once for all the stages of a fit."""
-    return _stock(root.resolve(), (root / DATASET_INDEX).stat().st_mtime_ns, split, leaf_side)
-
-
-@lru_cache(maxsize=2)
-def _stock(root: Path, written_ns: int, split: str, leaf_side: int) -> CropCache:
-    return load_crop_cache(read_dataset(root)[split], leaf_side)
-
-
-@lru_cache(maxsize=4)
-def backgrounds_of(split: str, count: int, folder: str | None) -> Backgrounds:
+def backgrounds_of(split: str, count: int, folder: str | Path | None) -> Backgrounds:
     """Every fifth of the user's photos is kept for validation."""
     found = [path for _, path in find_photos([Path(folder)])] if folder else []
     photos = [path for number, path in enumerate(found) if (number % 5 == 4) == (split == "val")]
     return Backgrounds(count, [SPLITS.index(split)], photos)
-
-
-def forget_stock() -> None:
-    _stock.cache_clear()
-    backgrounds_of.cache_clear()

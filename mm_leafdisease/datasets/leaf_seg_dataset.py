@@ -28,13 +28,6 @@ def dataset_names(folder: str) -> tuple[list[str], list[str]]:
     return ["background", "leaf", *index.lesion_classes], list(index.diseases)
 
 
-def outlined_share(folder: str) -> str:
-    """How many of the training photos with lesion labels have outlines: all, some or none."""
-    photos = read_index(Path(folder)).photos if is_dataset(Path(folder)) else ()
-    outlined = [p.has_outlines for p in photos if p.has_lesions and p.split == "train"]
-    return "all" if all(outlined) else "some" if any(outlined) else "none"
-
-
 @DATASETS.register_module()
 class LeafSegDataset(PairedSegDataset):
     """The images and masks of one view and split, each checked before training starts.

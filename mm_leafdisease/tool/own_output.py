@@ -38,7 +38,7 @@ def is_contact_sheet(path: Path) -> bool:
 
 
 def _holds_results(folder: Path) -> bool:
-    return (folder / RUN_SETTINGS).is_file() or all(
+    return (folder / RUN_SETTINGS.parent).is_dir() or all(
         (folder / table).is_file() for table in (LEAVES_CSV, PHOTOS_CSV)
     )
 

@@ -6,17 +6,13 @@ import subprocess
 import sys
 
 import numpy as np
-import onnxruntime
 import pytest
 from conftest import STORED
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, evaluate
-from mm_leafdisease.tool.cascade.onnx_network import OnnxNetwork
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.dataset_folder.index import read_dataset
-from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.model_folder import open_model_folder
 
 
 @pytest.fixture
@@ -36,6 +32,22 @@ def test_stored_models_still_measure_the_stored_dataset(model, tmp_path):
     assert metrics["lesion_iou"] > 70
     assert metrics["severity_mae"] < 1
     assert metrics["disease_accuracy"] == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "leaves"), json.loads((STORED / "answers.json").read_text()).items()
+)
+def test_stored_models_keep_their_names_and_answers(name, leaves):
+    model = CascadeInferencer(STORED / name.split("@")[0])
+    found = [leaf for result in model(STORED / "dataset/photos") for leaf in result.leaves]
+    assert model.name == name
+    for leaf, stored in zip(found, leaves, strict=True):
+        assert leaf.box_xyxy == pytest.approx(stored["box_xyxy"], abs=2)
+        assert leaf.leaf_area_px == pytest.approx(stored["leaf_area_px"], rel=0.03)
+        # One of these leaves is only half outlined, and rounding moves that edge.
+        assert leaf.severity_pct == pytest.approx(stored["severity_pct"], rel=0.1)
+        assert leaf.disease == stored["disease"]
+        assert ("unfamiliar" in leaf.flags) == ("unfamiliar" in stored["flags"])
 
 
 def test_the_stored_dataset_opens_whole():
@@ -77,22 +89,11 @@ def test_a_damaged_or_newer_model_is_refused_in_a_sentence(copy, photo, tmp_path
     assert words in run.output and "moved" in run.output
 
 
-def test_an_unknown_builtin_model_is_refused(photo, tmp_path):
-    run = CliRunner().invoke(app, f"predict {photo} --model builtin:oak --out {tmp_path}".split())
-    assert (run.exit_code, "no builtin:oak" in run.output) == (2, True)
-
-
-def test_every_stage_runs_in_plain_onnx_runtime(field_model, photo):
-    bundle, batch = (
-        open_model_folder(field_model),
-        open_photo(photo).pixels()[None, 32:160, 64:192].copy(),
-    )
-    for spec in bundle.manifest.stages.values():
-        onnx = bundle.read(spec.onnx)
-        session = onnxruntime.InferenceSession(onnx)
-        theirs = session.run(None, {"images": batch})
-        for ours, expected in zip(OnnxNetwork(onnx)(batch).values(), theirs, strict=True):
-            assert np.abs(ours - expected).mean() < 0.03 * np.abs(expected).mean() + 0.01
+def test_an_old_stage_in_bfloat16_runs_in_float32(copy, plain_model, photo):
+    stages = json.loads((copy / "manifest.json").read_text())["stages"]
+    edit_manifest(copy, stages={n: s | {"precision": "bfloat16"} for n, s in stages.items()})
+    old, same = (CascadeInferencer(model)(photo).severity_pct for model in (copy, plain_model))
+    assert old == same > 0
 
 
 def test_predict_and_help_load_no_heavy_library(field_model, photo, tmp_path):
@@ -101,7 +102,7 @@ import sys
 from mm_leafdisease.tool.cli.main import app
 app(["--help"], standalone_mode=False)
 assert not {{"numpy", "pydantic"}} & set(sys.modules)
-command = "predict {photo} --model {field_model} --out {tmp_path} --device cpu"
+command = "predict {photo} --model {field_model} --out {tmp_path}"
 app(command.split(), standalone_mode=False)
 assert not {{"torch", "mmengine", "mmcv", "pandas", "matplotlib"}} & set(sys.modules)
 """

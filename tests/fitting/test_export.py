@@ -42,6 +42,17 @@ def test_stock_checkpoints_become_a_model_that_needs_no_config(pairs, leaf_datas
             assert exported[key] == approx(expected, rel=1e-3, abs=1e-3)
 
 
+def test_an_outline_networks_lesion_classes_do_not_mean_hidden(pairs):
+    (stage,) = load_checkpoints({"outline": pairs["lesions"]}).values()
+    (outputs,) = stage.in_torch().run([np.zeros((32, 32, 3), np.uint8)])
+    assert set(outputs) == {"logits", "embedding"}
+
+
+def test_a_folder_without_photos_is_refused(pairs, tmp_path):
+    run = export(pairs, tmp_path, tmp_path / "model")
+    assert (run.exit_code, "--photos holds no photos" in run.output) == (2, True)
+
+
 def test_our_boxes_are_mmdets(pairs, drawn_labels):
     from mmdet.apis import inference_detector, init_detector
 

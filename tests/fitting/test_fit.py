@@ -3,13 +3,19 @@
 import json
 import shutil
 
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
 import pytest
+from conftest import STORED
+from mmengine.runner import IterBasedTrainLoop
 from typer.testing import CliRunner
 
-from mm_leafdisease import CascadeInferencer, evaluate, fit
+from mm_leafdisease import CascadeInferencer, InputError, evaluate, fit
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
-from mm_leafdisease.tool.fitting.time_budget import PaceHook
+from mm_leafdisease.tool.fitting import budget_loop
 from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.photo import photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
@@ -36,6 +42,22 @@ def keep(wanted):
     return lambda file: file.update(shapes=[s for s in file["shapes"] if wanted(s["label"])])
 
 
+def interrupt(monkeypatch, *, at, error):
+    """Save a checkpoint at every step, and raise in step `at`. Returns a log of the steps."""
+    steps, run_iter = [], IterBasedTrainLoop.run_iter
+
+    def step(loop, batch):
+        steps.append(loop.iter)
+        if len(steps) == at:
+            raise error
+        run_iter(loop, batch)
+
+    monkeypatch.setattr(IterBasedTrainLoop, "run_iter", step)
+    monkeypatch.setattr(budget_loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(budget_loop, "SAVING_SHARE", float("inf"))
+    return steps
+
+
 @pytest.fixture(scope="module")
 def labels(tmp_path_factory):
     return relabelled(tmp_path_factory.mktemp("five"), 2, lambda _: None)
@@ -57,28 +79,37 @@ def test_the_folder_holds_each_stage_and_nothing_else(fitted):
     assert load_trained_stage(bundle, "lesions").network.model.num_classes == 4
 
 
-def test_an_interrupted_fit_spares_the_old_model_and_carries_on_to_the_same_one(
+def test_an_engine_that_computes_wrongly_is_refused(fitted, monkeypatch):
+    run = onnxruntime.InferenceSession.run
+    monkeypatch.setattr(
+        onnxruntime.InferenceSession, "run", lambda *given: [1 + x for x in run(*given)]
+    )
+    with pytest.raises(InputError, match="wrong answer to the outline stage's self-test"):
+        CascadeInferencer(fitted.model)
+
+
+def test_the_convolutions_run_in_int8(fitted, tmp_path):
+    folder, options = open_model_folder(fitted.model), onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+    onnxruntime.InferenceSession(folder.read(folder.manifest.stages["lesions"].onnx), options)
+    kinds = [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
+    assert kinds.count("QLinearConv") > 5 * sum(kind in ("Conv", "FusedConv") for kind in kinds)
+
+
+def test_an_interrupted_fit_spares_the_old_model_and_resumes_to_the_same_one(
     labels, fitted, plain_model, tmp_path, monkeypatch
 ):
     out = shutil.copytree(plain_model, tmp_path / fitted.model.name)
     (out / "notes.txt").write_text("mine")
     arguments = [labels, "--out", out, "--recipe", "plain", "--steps", "4"]
     assert "--overwrite" in command(*arguments).output
-    steps_taken, report = [], PaceHook.after_train_iter
-
-    def interrupting(hook, runner, *rest, **options):
-        steps_taken.append(runner.iter)
-        if len(steps_taken) == 7:
-            raise OSError(28, "No space left on device")
-        report(hook, runner, *rest, **options)
-
-    monkeypatch.setattr(PaceHook, "after_train_iter", interrupting)
+    steps_taken = interrupt(monkeypatch, at=7, error=OSError(28, "No space left on device"))
     before = open_model_folder(out).name
     assert command(*arguments, "--overwrite").exit_code == 2
     assert CascadeInferencer(out).name == before
 
     run = command(*arguments, "--overwrite")
-    assert "Carrying on" in run.output and "Scores on 1 photos" in run.output
+    assert "Resuming" in run.output and "Scores on 1 photos" in run.output
     assert steps_taken == [0, 1, 2, 3, 0, 1, 2, 2, 3]
     assert open_model_folder(out).name == open_model_folder(fitted.model).name
     kept = {"manifest.json", "notes.txt", *open_model_folder(out).manifest.files}
@@ -91,7 +122,7 @@ def test_scoring_on_training_photos_is_reported_beside_the_scores(labels, tmp_pa
     assert "5 of the scored photos overlap the training photos" in run.output
 
 
-def test_a_model_remembers_the_photos_that_it_learnt_from(labels, fitted, tmp_path):
+def test_a_model_remembers_the_photos_that_it_trained_on(labels, fitted, tmp_path):
     moved = shutil.copytree(labels, tmp_path / "moved")
     (warning, *_) = evaluate(moved, model=fitted.model, out=tmp_path / "scores")["warnings"]
     assert "fitted on 4 of the 5 photos" in warning
@@ -102,7 +133,7 @@ def test_a_model_remembers_the_photos_that_it_learnt_from(labels, fitted, tmp_pa
     assert len(CascadeInferencer(told.model).learnt_from) == 9
 
 
-def test_photos_that_an_earlier_model_learnt_from_are_not_held_out(labels):
+def test_photos_that_an_earlier_model_trained_on_are_not_held_out(labels):
     everything = read_labels([labels])
     learnt = {photo_digest(photo.path) for photo in everything.photos[:3]}
     for seed in range(5):
@@ -114,18 +145,15 @@ def test_photos_that_an_earlier_model_learnt_from_are_not_held_out(labels):
             assert photo_digest(val.photos[0].path) not in learnt
 
 
-def test_carrying_on_with_other_settings_is_refused(labels, tmp_path, monkeypatch):
-    def stop(*_, **__):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(PaceHook, "after_train_iter", stop)
+def test_resuming_with_other_settings_is_refused(labels, tmp_path, monkeypatch):
+    interrupt(monkeypatch, at=2, error=KeyboardInterrupt())
     arguments = [labels, "--out", tmp_path, "--recipe", "plain", "--steps"]
     command(*arguments, "4")
     run = command(*arguments, "5")
     assert (run.exit_code, "unfinished fit with other steps" in run.output) == (2, True)
 
 
-def test_each_stage_learns_from_the_sets_that_can_teach_it(tmp_path):
+def test_each_stage_trains_on_the_sets_that_have_its_labels(tmp_path):
     def boxed(file):
         xs, ys = zip(*file["shapes"][0]["points"], strict=True)
         corners = [[min(xs), min(ys)], [max(xs), max(ys)]]
@@ -139,7 +167,7 @@ def test_each_stage_learns_from_the_sets_that_can_teach_it(tmp_path):
     ]
     run = command(*sets, "--out", tmp_path / "model", "--steps", "2")
     assert run.exit_code == 0, run.output
-    plan = run.output.split("Each stage learns from:\n")[1].splitlines()[:4]
+    plan = run.output.split("Each stage is trained on:\n")[1].splitlines()[:4]
     taught = [
         [name for name in ("boxes", "outlines", "spots") if f"of {name}" in line] for line in plan
     ]
@@ -152,6 +180,51 @@ def test_lesions_alone_give_an_area_but_no_severity(tmp_path):
     model = fit(spots, out=tmp_path / "model", **QUICK | {"recipe": "field"}).model
     (leaf,) = CascadeInferencer(model)(spots / "leaf_5_000.jpg").leaves
     assert (leaf.severity_pct, leaf.lesion_area_px is None) == (None, False)
+
+
+def test_lesion_masks_alone_give_severities_from_a_stored_model(tmp_path):
+    write_drawn_leaves(tmp_path / "drawn", 4, seed=5)
+    (tmp_path / "set/masks").mkdir(parents=True)
+    (tmp_path / "set/images").mkdir()
+    truth = read_labels([tmp_path / "drawn"]).photos
+    for photo in truth:
+        shutil.copy(photo.path, tmp_path / "set/images")
+        mask = (photo.masks().classes > 1) * np.uint8(255)
+        cv2.imwrite(str(tmp_path / f"set/masks/{photo.path.stem}.png"), mask)
+    start, out = STORED / "coffee_model", tmp_path / "model"
+    options = "--classes", "lesion=255", "--from", start, "--steps", 20, "--no-holdout"
+    run = command(tmp_path / "set", "--out", out, *options)
+    assert run.exit_code == 0, run.output
+    assert "kept from the starting model" in run.output and "no scores" in run.output
+
+    old, new = (open_model_folder(model).manifest for model in (start, out))
+    assert new.stages["outline"] == old.stages["outline"] and new.stages["lesions"].knows_outline
+    assert (new.training["photos"], new.training["scores"]) == (4, {})
+    for photo in truth:
+        (leaf,), ids = CascadeInferencer(out)(photo.path).leaves, photo.masks().classes
+        assert leaf.leaf_area_px == pytest.approx((ids > 0).sum(), rel=0.06)
+        assert leaf.severity_pct == pytest.approx(100 * (ids > 1).sum() / (ids > 0).sum(), abs=2)
+        assert leaf.disease is None
+
+
+def test_a_kept_lesion_stage_keeps_its_names_and_what_it_finds_unfamiliar(tmp_path):
+    outlines = relabelled(tmp_path / "outlines", 4, keep(lambda label: label == "leaf"))
+    result = fit(outlines, out=tmp_path / "model", start_from=STORED / "coffee_model", **QUICK)
+    model = CascadeInferencer(result.model)
+    (leaf,) = model(outlines / "leaf_4_000.jpg").leaves
+    assert (result.steps, len(model.diseases), "unfamiliar" in leaf.flags) == (
+        {"outline": 4},
+        5,
+        True,
+    )
+    assert leaf.severity_pct > 0
+
+
+def test_a_stored_dataset_trains_from_a_stored_model(tmp_path):
+    options = QUICK | {"start_from": STORED / "coffee_model", "steps": 20}
+    metrics = fit(STORED / "dataset", out=tmp_path, **options).metrics
+    assert (metrics["photos"], metrics["leaves"], metrics["missed_leaves"]) == (1, 2, 0)
+    assert metrics["outline_iou"] > 80 and metrics["lesion_iou"] > 30
 
 
 def test_outlines_alone_give_a_leaf_area_but_no_severity(tmp_path):
@@ -190,11 +263,14 @@ def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted
         ("--minutes 0", "above 0"),
         ("--steps lots", "give a count"),
         ("--steps outline=5", "detector=500,outline=500,lesions=500"),
+        ("--device tpu", "give cpu, cuda or cuda:N"),
+        ("--folds 2 --no-holdout", "give one"),
+        ("--backgrounds {empty}", "holds no photos"),
         ("--folds 9", "9 folds cannot be made from 5"),
-        ("--from nowhere", "nowhere is not a model folder"),
+        ("--from nowhere", "There is no nowhere"),
         ("--recipe plain --minutes 0.01", "leaves no time for training"),
     ],
 )
 def test_a_bad_option_gets_its_cure(labels, tmp_path, options, words):
-    run = command(labels, "--out", tmp_path, *options.split())
+    run = command(labels, "--out", tmp_path, *options.format(empty=tmp_path).split())
     assert (run.exit_code, words in run.output) == (2, True), run.output

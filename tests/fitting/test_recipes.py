@@ -9,6 +9,26 @@ from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting import cascade_training
 from mm_leafdisease.tool.model_folder import open_model_folder
 
+BACKBONE = {"model.backbone.model_name": "test_resnet"}
+HEAD = {"channels": 16, "c1_in_channels": 32, "c1_channels": 8}
+SEGMENTOR = BACKBONE | {"model.decode_head": {"in_channels": 96, **HEAD}}
+NARROW = {
+    "leaf_aspp.py": BACKBONE
+    | {
+        "model.neck": {"in_channels": 96, "out_channels": 16},
+        "model.decode_head": {"in_channels": 16, **HEAD},
+    },
+    "spot_aspp.py": SEGMENTOR,
+    "axial_deeplabv3plus.py": SEGMENTOR,
+    "resnet101_classifier.py": BACKBONE
+    | {"model.decode_head": {"in_channels": 96, "channels": 96}},
+    "yolox_leaf.py": {
+        "model.backbone.widen_factor": 0.125,
+        "model.neck": {"in_channels": [32, 64, 128], "out_channels": 16},
+        "model.bbox_head": {"in_channels": 16, "feat_channels": 16, "stacked_convs": 1},
+    },
+}
+
 
 def test_the_demo_lands_near_the_drawn_truth(tmp_path):
     run = CliRunner().invoke(app, ["demo", "--out", str(tmp_path), "--steps", "250"])
@@ -29,23 +49,25 @@ def test_the_demo_lands_near_the_drawn_truth(tmp_path):
 def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
     recipe, views, tmp_path, monkeypatch
 ):
-    config_for = cascade_training.config_for
+    shipped_config = cascade_training.shipped_config
 
-    def shrunk(*arguments):
-        cfg = config_for(*arguments)
+    def shrunk(name, *arguments, **options):
+        """The same layers, narrow enough to learn drawn leaves in seconds."""
+        cfg = shipped_config(name, *arguments, **options)
         set_input_size(cfg, 64)
-        cfg.train_dataloader.batch_size = 2
-        if cfg.model.backbone.get("model_name", "").startswith("resnet101"):
-            cfg.model.backbone.layers = (1, 1, 1, 1)
+        cfg.merge_from_dict(NARROW[name])
+        cfg.train_dataloader.batch_size = 4
+        cfg.optim_wrapper.optimizer = {"type": "Adam", "lr": 0.005}
+        if name == "yolox_leaf.py":
+            del cfg.train_dataloader.dataset.pipeline[:3]  # mosaic and mixup
         return cfg
 
-    monkeypatch.setattr(cascade_training, "config_for", shrunk)
+    monkeypatch.setattr(cascade_training, "shipped_config", shrunk)
     labels, model = tmp_path / "labels", tmp_path / "model"
     write_drawn_leaves(labels, 5, seed=8, size=(96, 96))
-    fit(labels, out=model, recipe=recipe, steps=1, pretrained=False)
-    assert {
-        name: spec.view for name, spec in open_model_folder(model).manifest.stages.items()
-    } == views
-    summary = predict(labels, model=model, out=tmp_path / "results")
-    assert summary.ok + summary.no_leaf == 5
-    assert evaluate(labels, model=model, out=tmp_path / "scores")["photos"] == 5
+    steps = {name: {"detector": 150, "classifier": 2}.get(name, 40) for name in views}
+    fit(labels, out=model, recipe=recipe, steps=steps, pretrained=False, holdout=False)
+    stages = open_model_folder(model).manifest.stages
+    assert {name: spec.view for name, spec in stages.items()} == views
+    assert predict(labels, model=model, out=tmp_path / "results").ok == 5
+    assert evaluate(labels, model=model, out=tmp_path / "scores")["outline_iou"] > 70

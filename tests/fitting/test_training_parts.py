@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,11 +6,12 @@ import torch
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.datasets.leaf_samples import backgrounds_of, stock_of
+from mm_leafdisease.datasets.leaf_samples import backgrounds_of
 from mm_leafdisease.engine.optimizers.orthogonal_adamw import orthogonalised
 from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
 from mm_leafdisease.tool.augmentation.camera import cast_shadow
 from mm_leafdisease.tool.augmentation.copy_paste import graft
+from mm_leafdisease.tool.augmentation.crop_cache import load_crop_cache
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
 from mm_leafdisease.tool.augmentation.scene import Scene
@@ -19,12 +19,11 @@ from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.dataset_folder.index import read_dataset
 from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
-from mm_leafdisease.tool.fitting.time_budget import PaceHook
 
 
 @pytest.fixture
 def stock(leaf_dataset):
-    return stock_of(leaf_dataset, "train", 128)
+    return load_crop_cache(read_dataset(leaf_dataset)["train"], 128)
 
 
 def test_a_laid_leaf_keeps_its_severity_and_its_labels_follow_it(stock):
@@ -102,15 +101,6 @@ def test_orthogonalising_evens_out_the_singular_values():
         orthogonalised(matrices * torch.linspace(1, 9, 16)[:, None]).float()
     )
     assert 0.5 < values.min() < values.max() < 1.5
-
-
-@pytest.mark.parametrize(("seconds_left", "skipped"), [(10_000, 0), (6050, 29), (-1, 39)])
-def test_a_late_run_skips_just_enough_of_its_schedule_but_no_checkpoint(seconds_left, skipped):
-    stepped, loop = [], SimpleNamespace(_iter=10)
-    scheduler = SimpleNamespace(step=lambda: stepped.append(1))
-    runner = SimpleNamespace(iter=10, max_iters=100, train_loop=loop, param_schedulers=[scheduler])
-    PaceHook(lambda _: None, seconds_left, 100, 50).after_train_iter(runner)
-    assert (loop._iter, len(stepped)) == (10 + skipped, skipped)
 
 
 def test_prepare_replaces_only_its_own_files_and_only_when_told(drawn_labels, tmp_path):

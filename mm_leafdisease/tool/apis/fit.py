@@ -1,21 +1,25 @@
 """Labelled leaves in, a trained and scored model folder out."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.apis.devices import training_device
 from mm_leafdisease.tool.apis.full_install import require_full_install
 from mm_leafdisease.tool.apis.prepare import read_splits
+from mm_leafdisease.tool.fitting.kept_stages import stages_to_keep
 from mm_leafdisease.tool.fitting.recipes import describe_stages, recipe_named, stages_to_train
-from mm_leafdisease.tool.fitting.workspace import close_workspace, has_progress, open_workspace
+from mm_leafdisease.tool.fitting.time_budget import Clock, Deadline
+from mm_leafdisease.tool.fitting.workspace import close_workspace, open_workspace
 from mm_leafdisease.tool.imaging.find import find_photos
 from mm_leafdisease.tool.imaging.photo import photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.tool.labels.split import folds as split_in_folds
 from mm_leafdisease.tool.labels.split import overlap
+from mm_leafdisease.tool.labels.truth import LabelSet
 from mm_leafdisease.tool.model_folder import StageName, claim_model_folder, open_model_folder
 from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 from mm_leafdisease.utils.files import Paths, as_paths
@@ -25,10 +29,9 @@ from mm_leafdisease.utils.progress import console
 @dataclass(frozen=True)
 class FitResult:
     model: Path
-    metrics: dict[str, Any]  # as in metrics.json, on photos that training never saw
-    steps: dict[StageName, int]
-    skipped_steps: int  # to end on time, on a machine that turned slow
-    seen_in_training: list[str]  # scored photos that this fit, or `start_from`, learnt from too
+    metrics: dict[str, Any]  # as in metrics.json, on held-out photos; empty if there are none
+    steps: dict[StageName, int]  # of each stage that was trained
+    seen_in_training: list[str]  # scored photos that this fit, or `start_from`, also trained on
     failed: dict[str, str]  # why a file was left out, by path
 
 
@@ -45,41 +48,45 @@ def fit(
     backgrounds: str | Path | None = None,
     start_from: str | Path | None = None,
     folds: int | None = None,
+    holdout: bool = True,
     pretrained: bool = True,
+    device: str | None = None,
     overwrite: bool = False,
 ) -> FitResult:
-    """Train the stages of `recipe` that the labels can teach, and write the model folder `out`.
+    """Train the stages of `recipe` that there are labels for, and write the model folder `out`.
 
     `minutes` bounds the whole call. `steps`, one count or one for each stage, takes its place and
-    with `seed` repeats a run. With `folds`, the scores are cross-validated and the model learns
-    from every photo. An interrupted call carries on when repeated.
+    with `seed` repeats a run. With `folds`, the scores are cross-validated and the model trains on
+    every photo; without `holdout`, it does so unscored. An interrupted call resumes when repeated.
     """
-    started = time.monotonic()
+    clock = Clock()
     require_full_install("fit")
-    out, chosen = Path(out), recipe_named(recipe)
-    _check_options(minutes, steps, folds, val)
+    out, chosen, device = Path(out), recipe_named(recipe), training_device(device)
+    _check_options(minutes, steps, folds, val, holdout)
     claim_model_folder(out, overwrite=overwrite)
     earlier = open_model_folder(start_from) if start_from else None
-    if backgrounds:
-        if recipe != "field":
-            raise InputError("--backgrounds is for composing scenes: use it with --recipe field.")
-        find_photos([Path(backgrounds)])
+    if backgrounds and recipe != "field":
+        raise InputError("--backgrounds is for composing scenes: use it with --recipe field.")
+    if backgrounds and not find_photos([Path(backgrounds)]):
+        raise InputError(f"{backgrounds} holds no photos. Add some, or leave out --backgrounds.")
     if minutes is None and steps is None:
         minutes = chosen.minutes
 
-    learnt = set(earlier.manifest.learnt_from if earlier else ())
-    if folds:
+    trained_on = set(earlier.manifest.learnt_from if earlier else ())
+    rounds: list[tuple[LabelSet, LabelSet | None]]
+    if folds or not holdout:
         train = read_labels(as_paths(labels), classes)
-        rounds = [*split_in_folds(train, folds, seed, learnt), (train, None)]
-        splits, twins = {"train": train}, []
+        rounds = [*(split_in_folds(train, folds, seed, trained_on) if folds else ()), (train, None)]
+        splits, seen = {"train": train}, []
     else:
-        splits = read_splits(as_paths(labels), as_paths(val), classes, seed, learnt)
+        splits = read_splits(as_paths(labels), as_paths(val), classes, seed, trained_on)
         train, rounds = splits["train"], [(splits["train"], splits["val"])]
-        twins = overlap(train, splits["val"])
-    held_out = [photo for _, scored in rounds if scored and learnt for photo in scored.photos]
-    twins += [p.name for p in held_out if photo_digest(p.path) in learnt and p.name not in twins]
+        seen = overlap(train, splits["val"])
+    held_out = [photo for _, scored in rounds if scored and trained_on for photo in scored.photos]
+    seen += [p.name for p in held_out if photo_digest(p.path) in trained_on and p.name not in seen]
     stages = stages_to_train(chosen, train)
-    console.print(describe_stages(chosen, stages, train))
+    kept = stages_to_keep(earlier.manifest, stages) if earlier else []
+    console.print(describe_stages(chosen, stages, kept, train))
     step_counts = _steps_by_stage(steps, stages)
     settings = {
         "recipe": recipe,
@@ -92,50 +99,49 @@ def fit(
         "pretrained": pretrained,
     }
 
-    from mm_leafdisease.datasets.leaf_samples import forget_stock
     from mm_leafdisease.tool.fitting.cascade_training import Training
 
     training = Training(
         recipe=chosen,
         stages=stages,
+        kept=kept,
         steps=step_counts,
         seed=seed,
         pretrained=pretrained,
+        device=device,
         backgrounds=Path(backgrounds) if backgrounds else None,
         start_from=earlier,
     )
-    workspace = open_workspace(out, settings, splits, overwrite=overwrite or not has_progress(out))
-    records = []
-    try:
-        for number, (taught, scored) in enumerate(rounds):
-            left = None if minutes is None else started + 60 * minutes - time.monotonic()
-            seconds = None if left is None else left / (len(rounds) - number)
-            count = len(scored.photos) if scored else 0
-            model = training.run(taught, workspace / str(number), seconds, count)
-            if scored:
-                records += compare_photos(model.cascade, scored)
-    finally:
-        forget_stock()
+    workspace = open_workspace(out, settings, splits, overwrite=overwrite)
+    deadline, records = Deadline(clock, 60 * (minutes or inf)), []
+    for number, (part, scored) in enumerate(rounds):
+        own_time = deadline.share(1 / (len(rounds) - number))
+        count = len(scored.photos) if scored else 0
+        model = training.run(part, workspace / str(number), own_time, count)
+        if scored and count:
+            records += compare_photos(model.cascade, scored)
 
-    manifest, metrics = model.cascade.manifest, score(records)
+    manifest, metrics = model.cascade.manifest, score(records) if records else {}
     manifest.recipe = recipe
     numbers = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
-    manifest.training = {**settings, "photos": len(train.photos), "scores": numbers}
-    manifest.learnt_from = sorted(learnt | {photo_digest(photo.path) for photo in train.photos})
+    manifest.training = {**settings, "photos": len(train.photos), "kept": kept, "scores": numbers}
+    manifest.learnt_from = sorted(trained_on | {photo_digest(photo.path) for photo in train.photos})
     model.write(out)
     close_workspace(out)
-    trained_steps = {name: spec.steps or 0 for name, spec in manifest.stages.items()}
+    trained_steps = {name: manifest.stages[name].steps or 0 for name in stages}
     failed = {path: why for part in splits.values() for path, why in part.failed.items()}
-    return FitResult(out, metrics, trained_steps, sum(training.skipped_steps), twins, failed)
+    return FitResult(out, metrics, trained_steps, seen, failed)
 
 
-def _check_options(minutes: float | None, steps: object, folds: int | None, val: Paths) -> None:
+def _check_options(
+    minutes: float | None, steps: object, folds: int | None, val: Paths, holdout: bool
+) -> None:
     if minutes is not None and steps is not None:
         raise InputError("--minutes and --steps both set the length of training: give one.")
-    if minutes is not None and not 0 < minutes < float("inf"):
+    if minutes is not None and not 0 < minutes < inf:
         raise InputError(f"--minutes is {minutes}: give a number above 0.")
-    if folds is not None and as_paths(val):
-        raise InputError("--folds and --val both choose the photos to score on: give one.")
+    if (folds is not None) + bool(as_paths(val)) + (not holdout) > 1:
+        raise InputError("--val, --folds and --no-holdout each choose what is scored: give one.")
     if folds is not None and folds < 2:
         raise InputError(f"--folds is {folds}: give 2 or more.")
 

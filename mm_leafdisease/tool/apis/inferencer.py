@@ -12,13 +12,13 @@ from PIL import Image
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.apis.devices import check_device
 from mm_leafdisease.tool.apis.full_install import require_full_install
-from mm_leafdisease.tool.cascade.loading import load_exported_stage
-from mm_leafdisease.tool.cascade.ood import OODDetector
+from mm_leafdisease.tool.cascade.loading import load_exported
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.find import find_photos
 from mm_leafdisease.tool.imaging.overlay import draw_overlay
 from mm_leafdisease.tool.imaging.photo import Photo, open_photo
 from mm_leafdisease.tool.model_folder import StageName, open_model_folder
+from mm_leafdisease.tool.own_output import RUN_SETTINGS
 from mm_leafdisease.tool.results.outputs import PhotoOutputs
 from mm_leafdisease.tool.structures import PhotoResult, Pixels
 from mm_leafdisease.utils.output_dir import check_output_dir
@@ -112,6 +112,7 @@ class CascadeInferencer(Cascade):
         out = Path(out_dir) if out_dir else None
         if out:
             check_output_dir(out, (), overwrite=True)
+            (out / RUN_SETTINGS.parent).mkdir(parents=True, exist_ok=True)  # marks it as ours
         measure = super().__call__
 
         def run(named: tuple[str, Source]) -> InferenceResult:
@@ -138,7 +139,7 @@ class CascadeInferencer(Cascade):
         for given in inputs:
             found: list[tuple[str, Source]]
             if not isinstance(given, str | Path):
-                found = [(f"{next(self._unnamed):06d}", given)]
+                found = [(f"{next(self._unnamed):06d}.png", given)]
             elif not _is_folder(given):
                 found = [(Path(given).name, given)]
             elif not (found := list(find_photos([given]))):
@@ -163,14 +164,13 @@ def _overlay_rgb(photo: Photo, result: PhotoResult) -> Pixels:
 
 def _load(model: str | Path, device: str) -> Cascade:
     folder = open_model_folder(model)
-    manifest, model_name, stages = folder.manifest, folder.name, {}
-    for name, spec in manifest.stages.items():
-        if device == "cpu" or not (spec.config and spec.weights):
-            stages[name] = load_exported_stage(folder, name)
-        else:
-            from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
+    if device == "cpu":
+        return load_exported(folder)
+    from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 
-            stages[name] = load_trained_stage(folder, name).in_torch(device)
-            model_name = f"{folder.name}+cuda"  # its answers differ a little from the int8 ones
-    ood = OODDetector.from_bytes(folder.read(manifest.norms)) if manifest.norms else None
-    return Cascade(manifest, stages, ood, model_name)
+    names = [name for name, spec in folder.manifest.stages.items() if spec.config and spec.weights]
+    on_gpu = {name: load_trained_stage(folder, name).in_torch(device) for name in names}
+    cascade = load_exported(folder, on_gpu)
+    if on_gpu:
+        cascade.name += "+cuda"  # its answers differ a little from the exported stages'
+    return cascade

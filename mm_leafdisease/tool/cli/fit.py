@@ -35,7 +35,13 @@ def fit(
         str | None, typer.Option("--from", help="An earlier model to start from.")
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(help="Cross-validate in this many folds, then learn from all.")
+        int | None, typer.Option(help="Cross-validate in this many folds, then train on all.")
+    ] = None,
+    holdout: Annotated[
+        bool, typer.Option(help="Hold photos out to score on. Without, train on all, unscored.")
+    ] = True,
+    device: Annotated[
+        str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU that works, or the CPU.")
     ] = None,
     pretrained: Annotated[
         bool, typer.Option(help="Start from ImageNet weights, fetched once from huggingface.co.")
@@ -58,14 +64,17 @@ def fit(
         backgrounds=backgrounds,
         start_from=start_from,
         folds=folds,
+        holdout=holdout,
         pretrained=pretrained,
+        device=device,
         overwrite=overwrite,
     )
-    typer.echo(headline(result.metrics))
-    if twins := result.seen_in_training:
+    unscored = "No photos were held out, so there are no scores. Check the overlays of new photos."
+    typer.echo(headline(result.metrics) if result.metrics else unscored)
+    if seen := result.seen_in_training:
         typer.echo(
-            f"These scores are too kind: {len(twins)} of the scored photos overlap the training "
-            f"photos, such as {twins[0]}. "
+            f"These scores are optimistic: {len(seen)} of the scored photos overlap the training "
+            f"photos, such as {seen[0]}. "
             + (
                 "Those of --from count too: give new photos as --val."
                 if start_from
@@ -73,9 +82,7 @@ def fit(
             )
         )
     counts = ",".join(f"{name}={count}" for name, count in result.steps.items())
-    typer.echo(f"Wrote {out}. To repeat the training: --steps {counts} --seed {seed}")
-    if result.skipped_steps:
-        typer.echo(f"The machine slowed, so {result.skipped_steps} of those steps were skipped.")
+    typer.echo(f"Wrote {out}. For a repeatable run of this length: --steps {counts} --seed {seed}")
     if result.failed:
         typer.echo(f"{len(result.failed)} files were left out; `leafdisease check` lists them.")
         raise typer.Exit(SOME_FAILED)

@@ -1,43 +1,47 @@
 """Training every stage of a recipe on one set of labels, within the time allowed."""
 
-import json
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import cycle
-from math import inf
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 
-from mm_leafdisease.datasets.leaf_samples import DRAWN_FOR_FIELD, backgrounds_of, stock_of
+from mm_leafdisease.datasets.leaf_samples import DRAWN_FOR_FIELD, DRAWN_FOR_PLAIN, backgrounds_of
 from mm_leafdisease.errors import InputError
+from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
 from mm_leafdisease.tool.augmentation.copy_paste import scarcity
+from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
 from mm_leafdisease.tool.augmentation.field_scenes import compose
 from mm_leafdisease.tool.dataset_folder.writer import write_dataset
 from mm_leafdisease.tool.fitting.finishing import OOD_SAMPLES, FinishedModel, finish
+from mm_leafdisease.tool.fitting.kept_stages import KeptStages
 from mm_leafdisease.tool.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
+from mm_leafdisease.tool.fitting.model_outlines import with_model_outlines
 from mm_leafdisease.tool.fitting.ood_fitting import FOLDS, OODSample, SampleLoader
-from mm_leafdisease.tool.fitting.recipes import TEACHES, Recipe, names_need_learning
-from mm_leafdisease.tool.fitting.stage_config import config_for, shipped_config, stage_spec
-from mm_leafdisease.tool.fitting.stage_training import StageJob
+from mm_leafdisease.tool.fitting.recipes import TRAINS, Recipe, needs_disease_head
+from mm_leafdisease.tool.fitting.stage_config import shipped_config, stage_spec
+from mm_leafdisease.tool.fitting.stage_training import StageJob, Weights
+from mm_leafdisease.tool.fitting.time_budget import Deadline
 from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, build_network
+from mm_leafdisease.tool.fitting.workspace import has_progress
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import ModelFolder, StageName
 from mm_leafdisease.tool.own_output import is_dataset
-from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import console
 from mm_leafdisease.utils.registration import config_of_revision
-from mm_leafdisease.utils.threads import usable_cores
 
-PLANNED_SHARE = 0.985  # of the time that is left; the rest absorbs a machine's ups and downs
-LEAST_STEPS = 2
-# In log odds. Few leaves show only some kinds of lesion, and the others are partly missed.
+# What follows the training. The out-of-distribution check and the lesion threshold get a share
+# of the time, and use as many photos as it allows.
+CALIBRATION_SHARE = 0.04
+MIN_TRAINING_SECONDS = 1
+# In logits. Few leaves show only some kinds of lesion, and the others are partly missed.
 UNSEEN_LESIONS = 0.5
 SCENE_SIZE = (1280, 800)
 
@@ -46,142 +50,150 @@ SCENE_SIZE = (1280, 800)
 class Training:
     recipe: Recipe
     stages: list[StageName]
-    steps: Mapping[StageName, int] | None  # None: as many as the time allows
+    kept: list[StageName]  # of `start_from`, as they are
+    steps: Mapping[StageName, int] | None  # None: until the deadline, or the configs' own
     seed: int
     pretrained: bool
+    device: str
     backgrounds: Path | None
     start_from: ModelFolder | None
-    skipped_steps: list[int] = field(default_factory=list)
 
     def run(
-        self, labels: LabelSet, folder: Path, seconds: float | None, photos_to_score: int
+        self, labels: LabelSet, folder: Path, deadline: Deadline, photos_to_score: int
     ) -> FinishedModel:
-        """Train and export. `seconds` also covers scoring `photos_to_score` afterwards."""
-        ends = None if seconds is None else time.monotonic() + seconds
-        dataset = folder / "dataset"
-        if not is_dataset(dataset):
-            write_dataset({"train": labels}, dataset, views=not self.recipe.light)
-        leaf_side = self._leaf_side(labels)
-        jobs = {name: self._job(name, labels, folder, leaf_side) for name in self.stages}
+        """Train and export, leaving time before `deadline` to score `photos_to_score`."""
         leaves = max(sum(len(photo.leaves) for photo in labels.photos) / len(labels.photos), 1)
-        ood_samples = self._ood_samples(seconds, leaves)
-        looks = 1.5 * ood_samples + photos_to_score
-        reading = looks * _seconds_to_read(labels.photos[0]) / usable_cores()
-        plan = self._plan(jobs, folder, ends and ends - reading, looks * leaves)
-        console.print("Steps: " + ",".join(f"{name}={plan[name][0]}" for name in jobs))
+        per_photo = _seconds_to_read(labels.photos[0]) + leaves * self.recipe.leaf_seconds
+        deadline = deadline.earlier(photos_to_score * per_photo / labels.threads)
+        exporting = self.recipe.export_seconds * len(self.stages)
+        training = deadline.share(1 - CALIBRATION_SHARE).earlier(exporting)
+        if training.seconds_left < MIN_TRAINING_SECONDS and not has_progress(folder.parent):
+            raise InputError(
+                "--minutes leaves no time for training after reading the labels and before "
+                f"exporting. Allow {1 - training.seconds_left / 60:.1f} minutes more, at the least."
+            )
 
-        trained, spare = {}, inf if ends is None else 0.0
-        for name, job in jobs.items():
-            steps, step_seconds = plan[name]
-            # Counted from the steps that are left, so that a resumed run has its own clock.
-            allowed = spare + 1 + (steps - job.steps_done(steps)) * step_seconds / PLANNED_SHARE
-            weights, skipped, spare = job.train(steps, allowed, step_seconds)
-            self.skipped_steps.append(skipped)
+        labels_of = dict.fromkeys(self.stages, labels)
+        if self.start_from and "lesions" in self.stages:
+            labels_of["lesions"] = with_model_outlines(labels, self.start_from)
+        fullest, leaf_side, crops = labels_of.get("lesions", labels), 0, {}
+        if self.recipe.light:
+            usual = shipped_config(self.recipe.stages["lesions"][0]).stage.side
+            leaf_side = leaf_side_for(fullest, usual)
+            crops = {each: load_crop_cache(each, leaf_side) for each in set(labels_of.values())}
+        elif not is_dataset(folder / "dataset"):  # the papers' configs read their crops from files
+            write_dataset({"train": fullest}, folder / "dataset")
+
+        trained = {}
+        for number, (name, own) in enumerate(labels_of.items()):
+            job = self._job(name, own, folder, leaf_side, crops.get(own))
+            share = self.recipe.time_shares(self.stages[number:], training.seconds_left)[name]
+            weights, steps = job.train((self.steps or {}).get(name), training.share(share))
             spec = stage_spec(job.cfg, name, name)
             spec.config, spec.steps = self.recipe.stages[name][0], steps
             network = build_network(job.cfg, name, weights)
-            trained[name] = TrainedStage(spec, network, labels.lesion_classes, labels.diseases)
+            trained[name] = TrainedStage(spec, network, own.lesion_classes, own.diseases)
+        samples = OOD_SAMPLES / np.sqrt(leaves) if self.recipe.light else OOD_SAMPLES / 8
+        if self.steps:  # a very short run is a trial, and should end soon
+            samples = min(samples, max(sum(self.steps.values()) * 0.15, 12))
+        return self._finish(trained, fullest, crops.get(fullest), int(samples), deadline)
 
-        judge = next(
-            n for n in ("lesions", "outline", "classifier", "detector") if n in self.stages
-        )
-        photos = [photo for photo in labels.photos if TEACHES[judge](photo)]
-        scenes = self._scenes(dataset, leaf_side, photos, ood_samples // 4)
-        model = finish(trained, [photo.path for photo in photos], scenes, ood_samples - len(scenes))
-        complete = [photo for photo in photos if photo.has_outlines and photo.has_lesions]
-        if self.recipe.light and "lesions" in trained and complete:
-            sample = complete[:: -(-2 * len(complete) // ood_samples)]
-            spec = model.cascade.manifest.stages["lesions"]
-            allowance = UNSEEN_LESIONS * scarcity(sum(len(photo.leaves) for photo in complete))
-            spec.lesion_shift = round(balancing_shift(model.cascade, sample) + allowance, 1)
-        return model
+    @cached_property
+    def _backgrounds(self) -> Backgrounds:
+        cluttered = "detector" in self.recipe.stages or "classifier" in self.stages
+        drawn = DRAWN_FOR_FIELD if cluttered else DRAWN_FOR_PLAIN
+        return backgrounds_of("train", drawn, self.backgrounds)
 
-    def _leaf_side(self, labels: LabelSet) -> int:
-        if not self.recipe.light:
-            return 0
-        usual = shipped_config(self.recipe.stages["lesions"][0], (), ()).stage.side
-        return leaf_side_for(labels, usual)
-
-    def _ood_samples(self, seconds: float | None, leaves_a_photo: float) -> int:
-        """Fewer in a short or a heavy run, and where each photo holds many leaves."""
-        if seconds is None and self.steps:
-            seconds = sum(self.steps.values()) / 10
-        most = OOD_SAMPLES / np.sqrt(leaves_a_photo) if self.recipe.light else OOD_SAMPLES / 8
-        return int(np.clip((seconds or np.inf) * (1.5 if self.recipe.light else 0.05), 12, most))
-
-    def _job(self, name: StageName, labels: LabelSet, folder: Path, leaf_side: int) -> StageJob:
+    def _job(
+        self,
+        name: StageName,
+        labels: LabelSet,
+        folder: Path,
+        leaf_side: int,
+        crops: CropCache | None,
+    ) -> StageJob:
         config = self.recipe.stages[name][0]
         earlier = self.start_from.manifest.stages.get(name) if self.start_from else None
         # A stage that starts from stored weights keeps the architecture that they are for.
         revision = earlier.revision if earlier and earlier.config == config else 0
-        cfg = config_for(config_of_revision(config, revision), folder / "dataset")
+        cfg = shipped_config(
+            config_of_revision(config, revision),
+            labels.lesion_classes,
+            labels.diseases,
+            photos=labels.photos,
+            data_root=folder / "dataset",
+        )
         cfg.randomness.seed = self.seed
         if not self.pretrained and "pretrained" in cfg.model.backbone:
             cfg.model.backbone.pretrained = False
         if self.recipe.light:
-            backgrounds = self.backgrounds and str(self.backgrounds)
-            cfg.train_dataloader.dataset.update(leaf_side=leaf_side, backgrounds=backgrounds)
+            cfg.train_dataloader.dataset.leaf_side = leaf_side
             if name == "lesions":
                 cfg.stage.side = leaf_side
-                if "classifier" in self.stages or not names_need_learning(labels):
+                if "classifier" in self.stages or not needs_disease_head(labels):
                     cfg.model.pop("auxiliary_head", None)
-        weights = None
-        if self.start_from and earlier:
-            # The light recipes' lesion networks are the same but for their training.
-            same = earlier.config == config or (name == "lesions" and self.recipe.light)
-            if same and earlier.weights:
-                weights = safetensors.torch.load(self.start_from.read(earlier.weights))
-        if self.start_from and weights is None:
-            console.print(f"{self.start_from.name} has no such {name} stage: it starts afresh.")
-        return StageJob(name, cfg, folder / name, weights)
+        weights = self._starting_weights(name)
+        dataset_args = {"crops": crops, "backgrounds": self._backgrounds} if crops else {}
+        return StageJob(name, cfg, folder / name, weights, dataset_args, self.device)
 
-    def _plan(
-        self, jobs: Mapping[StageName, StageJob], folder: Path, ends: float | None, leaves: float
-    ) -> dict[StageName, tuple[int, float]]:
-        """Each stage's steps and the seconds that one takes, fixed once and kept."""
-        record = folder / "plan.json"
-        if record.is_file():
-            return json.loads(record.read_bytes())
-        if ends is None:
-            given = self.steps or {}
-            plan = {n: (given.get(n, job.cfg.train_cfg.max_iters), 0.0) for n, job in jobs.items()}
-        else:
-            trial = np.clip((ends - time.monotonic()) / 90, 0.3, 2.5)
-            pace = {name: job.time_step(trial) for name, job in jobs.items()}
-            # Seeing one leaf costs each stage at most about what training on one picture did.
-            picture = sum(pace[n] / job.cfg.train_dataloader.batch_size for n, job in jobs.items())
-            finishing = 4 * len(jobs) + (leaves + 60) * (0.006 + picture)
-            seconds = (ends - time.monotonic() - finishing) * PLANNED_SHARE
-            shares = self.recipe.seconds_by_stage(self.stages, seconds)
-            plan = {name: (int(shares[name] / pace[name]), pace[name]) for name in jobs}
-            if min(steps for steps, _ in plan.values()) < LEAST_STEPS:
-                raise InputError(
-                    "--minutes leaves no time for training after reading the labels and before "
-                    f"exporting. Allow {(60 - seconds) / 60:.1f} minutes more, at the least."
-                )
-        write_whole(record, json.dumps(plan))
-        return plan
+    def _starting_weights(self, name: StageName) -> Weights | None:
+        if not self.start_from:
+            return None
+        config, earlier = self.recipe.stages[name][0], self.start_from.manifest.stages.get(name)
+        if earlier and earlier.config and earlier.weights:
+            # The light recipes' lesion networks are the same but for their training.
+            both_light = self.recipe.light and earlier.config.startswith("recipes/")
+            if earlier.config == config or (name == "lesions" and both_light):
+                return safetensors.torch.load(self.start_from.read(earlier.weights))
+        console.print(f"{self.start_from.name} has no such {name} stage: it starts afresh.")
+        return None
+
+    def _finish(
+        self,
+        trained: Mapping[StageName, TrainedStage],
+        labels: LabelSet,
+        crops: CropCache | None,
+        samples: int,
+        deadline: Deadline,
+    ) -> FinishedModel:
+        order: tuple[StageName, ...] = "lesions", "outline", "classifier", "detector"
+        judge = min(trained, key=order.index)
+        photos = [photo for photo in labels.photos if TRAINS[judge](photo)]
+        composes = {"detector", "outline"} <= set(trained)
+        scenes = self._scenes(crops, photos, samples // 4) if crops and composes else []
+        model = finish(
+            trained,
+            [photo.path for photo in photos],
+            scenes=scenes,
+            samples=samples - len(scenes),
+            kept=KeptStages(self.start_from, self.kept) if self.start_from else None,
+            deadline=deadline,
+        )
+        complete = [photo for photo in photos if photo.has_outlines and photo.has_lesions]
+        if self.recipe.light and "lesions" in trained and complete:
+            chosen = np.random.default_rng(0).permutation(len(complete))[: samples // 2]
+            shift = balancing_shift(model.cascade, [complete[n] for n in chosen], deadline)
+            allowance = UNSEEN_LESIONS * scarcity(sum(len(photo.leaves) for photo in complete))
+            model.cascade.manifest.stages["lesions"].lesion_shift = round(shift + allowance, 1)
+        return model
 
     def _scenes(
-        self, dataset: Path, leaf_side: int, photos: list[LabelledPhoto], count: int
+        self, crops: CropCache, photos: list[LabelledPhoto], count: int
     ) -> list[SampleLoader]:
         """Composed scenes, so that a training leaf among clutter also counts as familiar."""
-        if not self.recipe.light or not {"detector", "outline"} <= set(self.stages):
-            return []
-        fold_of = {(photo.name, photo.group): n % FOLDS for n, photo in enumerate(photos)}
-        sprites = defaultdict(list)
-        for sprite in stock_of(dataset, "train", leaf_side).whole_leaves:
-            if (fold := fold_of.get((sprite.photo.name, sprite.photo.group))) is not None:
-                sprites[fold].append(sprite)
-        behind = backgrounds_of("train", DRAWN_FOR_FIELD, None)
+        fold_of = {photo: number % FOLDS for number, photo in enumerate(photos)}
+        leaves = defaultdict(list)
+        for leaf in crops.whole_leaves:
+            if leaf.photo in fold_of:
+                leaves[fold_of[leaf.photo]].append(leaf)
 
         def scene(number: int, fold: int) -> OODSample:
             rng = np.random.default_rng(number)
-            made = compose(rng, sprites[fold], behind.cluttered(rng, SCENE_SIZE), 4)
+            made = compose(rng, leaves[fold], self._backgrounds.cluttered(rng, SCENE_SIZE), 4)
             boxes = [made.box(leaf) for leaf in range(1, len(made.leaves) + 1)]
             return OODSample(open_photo(made.pixels), fold, boxes)
 
-        return [partial(scene, *numbered) for numbered in zip(range(count), cycle(sprites))]
+        return [partial(scene, *numbered) for numbered in zip(range(count), cycle(leaves))]
 
 
 def _seconds_to_read(photo: LabelledPhoto) -> float:

@@ -15,6 +15,7 @@ from mm_leafdisease.tool.cascade.onnx_network import OnnxNetwork
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cascade.self_test import record_self_test
 from mm_leafdisease.tool.cascade.stage import Network, Outputs, Stage
+from mm_leafdisease.tool.fitting.kept_stages import KeptStages
 from mm_leafdisease.tool.fitting.quantizing import quantized
 from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, manifest_of
 from mm_leafdisease.tool.imaging.crops import box_view
@@ -22,7 +23,7 @@ from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.model_folder import Precision, StageName, file_name
 from mm_leafdisease.tool.structures import Pixels
 
-Answers = Sequence[tuple[Pixels, Outputs]]  # what a network was shown, and what torch said
+Answers = Sequence[tuple[Pixels, Outputs]]  # a network's inputs, and its outputs in torch
 
 LIGHT_PARAMETERS = 15_000_000  # only networks this small are worth the time to quantize
 LIGHT_CROPS, HEAVY_CROPS = 36, 4  # for each stage
@@ -31,12 +32,16 @@ EXACT_DRIFT, INT8_DRIFT = 0.002, 0.03
 
 
 def export_stages(
-    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
+    stages: Mapping[StageName, TrainedStage],
+    photos: Iterable[Photo],
+    kept: KeptStages | None = None,
 ) -> tuple[Cascade, dict[str, bytes]]:
     """The exported cascade, and the files that its manifest names."""
-    recorded = _torch_answers(stages, photos)
-    manifest = manifest_of(stages)
-    files, exported = {}, {}
+    manifest, files, exported = manifest_of(stages), {}, {}
+    if kept:
+        manifest, exported = kept.added_to(manifest), dict(kept.networks)
+        files = {name: kept.folder.read(name) for name in manifest.files}
+    recorded = _torch_answers(stages, exported, photos)
     for name, stage in stages.items():
         onnx, precision = _smallest_faithful(name, stage, recorded[name])
         network = OnnxNetwork(onnx)
@@ -96,9 +101,11 @@ def to_onnx(stage: TrainedStage) -> bytes:
 
 
 def _torch_answers(
-    stages: Mapping[StageName, TrainedStage], photos: Iterable[Photo]
+    stages: Mapping[StageName, TrainedStage],
+    others: Mapping[StageName, Stage],
+    photos: Iterable[Photo],
 ) -> dict[StageName, Answers]:
-    """What each stage is shown of these photos, and what it answers in torch."""
+    """Each stage's inputs for these photos, and its outputs in torch."""
     recorded: dict[StageName, list[tuple[Pixels, Outputs]]] = {name: [] for name in stages}
 
     wanted = LIGHT_CROPS if all(map(_is_light, stages.values())) else HEAVY_CROPS
@@ -114,7 +121,7 @@ def _torch_answers(
         return replace(stage, network=run)
 
     recorders = {name: recording(name) for name in stages}
-    cascade = Cascade(manifest_of(stages), recorders)
+    cascade = Cascade(manifest_of(stages), {**others, **recorders})
     for photo in islice(photos, wanted):
         cascade.forward(photo)
         for name, stage in recorders.items():

@@ -7,6 +7,7 @@ import numpy as np
 
 from mm_leafdisease.tool.cascade.ood import OODDetector
 from mm_leafdisease.tool.cascade.pipeline import Cascade
+from mm_leafdisease.tool.fitting.time_budget import NO_DEADLINE, Deadline
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.scoring.matching import box_ious
 from mm_leafdisease.tool.structures import Box
@@ -15,6 +16,7 @@ from mm_leafdisease.utils.threads import map_in_threads
 
 MAX_LEAVES_PER_PHOTO = 8
 FOLDS, MIN_FOLDS = 10, 3
+MIN_SAMPLES = 40
 SAME_LEAF_IOU = 0.8
 
 
@@ -27,7 +29,9 @@ class OODSample(NamedTuple):
 SampleLoader = Callable[[], OODSample]
 
 
-def fit_ood_detector(cascade: Cascade, samples: Sequence[SampleLoader]) -> OODDetector | None:
+def fit_ood_detector(
+    cascade: Cascade, samples: Sequence[SampleLoader], deadline: Deadline = NO_DEADLINE
+) -> OODDetector | None:
     """None if the cascade finds too few leaves."""
 
     def describe(load: SampleLoader) -> list[tuple[np.ndarray, int]]:
@@ -38,7 +42,9 @@ def fit_ood_detector(cascade: Cascade, samples: Sequence[SampleLoader]) -> OODDe
         return [(leaf.outputs["embedding"], fold) for leaf in leaves[:MAX_LEAVES_PER_PHOTO]]
 
     work = track(
-        map_in_threads(describe, samples), "Fitting the out-of-distribution check", len(samples)
+        map_in_threads(describe, deadline.limit(samples, at_least=MIN_SAMPLES)),
+        "Fitting the out-of-distribution check",
+        len(samples),
     )
     described = [pair for pairs in work for pair in pairs]
     folds = [fold for _, fold in described]

@@ -1,4 +1,4 @@
-"""Which stages a recipe has, and which of them these labels can teach."""
+"""Which stages a recipe has, and which of them these labels can train."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,24 +10,31 @@ from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import StageName
 from mm_leafdisease.tool.structures import HEALTHY
 
-LEAST_SECONDS = 15
+MIN_STAGE_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Recipe:
     stages: dict[StageName, tuple[str, float]]  # a shipped config, and its share of the time
+    light: bool = False  # small networks that train on `LeafSamples`, from crops in memory
     minutes: float | None = None  # None: the configs' own schedules
 
     @property
-    def light(self) -> bool:
-        return self.minutes is not None
+    def export_seconds(self) -> float:
+        """Set aside for exporting each stage."""
+        return 3 if self.light else 30
 
-    def seconds_by_stage(self, stages: list[StageName], seconds: float) -> dict[StageName, float]:
+    @property
+    def leaf_seconds(self) -> float:
+        """Set aside for measuring each held-out leaf."""
+        return 0.03 if self.light else 2
+
+    def time_shares(self, stages: list[StageName], seconds: float) -> dict[StageName, float]:
         """In a short run, a stage with a small share still gets enough to learn anything."""
         total = sum(self.stages[name][1] for name in stages)
-        least = min(LEAST_SECONDS / max(seconds, 1), 1 / 3)
+        least = min(MIN_STAGE_SECONDS / max(seconds, 1), 1 / 3)
         shares = {name: max(self.stages[name][1] / total, least) for name in stages}
-        return {name: seconds * share / sum(shares.values()) for name, share in shares.items()}
+        return {name: share / sum(shares.values()) for name, share in shares.items()}
 
 
 RECIPES = {
@@ -38,6 +45,7 @@ RECIPES = {
             "lesions": ("recipes/field_lesions.py", 0.28),
             "classifier": ("recipes/light_classifier.py", 0.15),
         },
+        light=True,
         minutes=20,
     ),
     "plain": Recipe(
@@ -46,6 +54,7 @@ RECIPES = {
             "lesions": ("recipes/plain_lesions.py", 0.94),
             "classifier": ("recipes/light_classifier.py", 0.3),
         },
+        light=True,
         minutes=10,
     ),
     "ls-aspp": Recipe({"outline": ("leaf_aspp.py", 1), "lesions": ("spot_aspp.py", 1)}),
@@ -65,7 +74,7 @@ def is_named(photo: LabelledPhoto) -> bool:
     return bool(photo.disease)
 
 
-TEACHES: dict[StageName, Callable[[LabelledPhoto], bool]] = {
+TRAINS: dict[StageName, Callable[[LabelledPhoto], bool]] = {
     "detector": lambda photo: photo.has_boxes and bool(photo.leaves),
     "outline": lambda photo: photo.has_outlines and bool(photo.leaves),
     "lesions": lambda photo: photo.has_lesions,
@@ -79,7 +88,7 @@ def recipe_named(name: str) -> Recipe:
     return RECIPES[name]
 
 
-def names_need_learning(labels: LabelSet) -> bool:
+def needs_disease_head(labels: LabelSet) -> bool:
     """Not if the lesions already tell the disease: one disease only, or a class for each."""
     sick = set(labels.diseases) - {HEALTHY}
     if not labels.lesion_classes:
@@ -88,31 +97,35 @@ def names_need_learning(labels: LabelSet) -> bool:
 
 
 def stages_to_train(recipe: Recipe, labels: LabelSet) -> list[StageName]:
-    taught = [name for name in recipe.stages if any(map(TEACHES[name], labels.photos))]
-    if not labels.lesion_classes and "lesions" in taught:
-        taught.remove("lesions")
-    if "classifier" in taught:
+    trained = [name for name in recipe.stages if any(map(TRAINS[name], labels.photos))]
+    if not labels.lesion_classes and "lesions" in trained:
+        trained.remove("lesions")
+    if "classifier" in trained:
         # A light lesion network names diseases itself, if it sees every named leaf.
         covered = all(photo.has_lesions for photo in labels.photos if is_named(photo))
-        shared = "lesions" in taught and covered
+        shared = "lesions" in trained and covered
         if len(labels.diseases) < 2 or (recipe.light and shared):
-            taught.remove("classifier")
-    if not taught:
+            trained.remove("classifier")
+    if not trained:
         raise InputError(
-            "These labels teach no stage of this recipe, which learns from "
+            "These labels train no stage of this recipe, which needs "
             f"{', '.join(recipe.stages)} labels. For boxes alone, use --recipe field."
         )
-    return taught
+    return trained
 
 
-def describe_stages(recipe: Recipe, stages: list[StageName], labels: LabelSet) -> str:
-    """What each stage learns from, for the user."""
+def describe_stages(
+    recipe: Recipe, stages: list[StageName], kept: list[StageName], labels: LabelSet
+) -> str:
+    """What each stage is trained on, for the user."""
     lines = []
-    for name in recipe.stages:
-        sources = Counter(Path(p.source).name for p in labels.photos if TEACHES[name](p))
-        taught = ", ".join(f"{count} photos of {source}" for source, count in sources.items())
-        if name not in stages:
+    for name in dict.fromkeys([*recipe.stages, *kept]):
+        sources = Counter(Path(p.source).name for p in labels.photos if TRAINS[name](p))
+        summary = ", ".join(f"{count} photos of {source}" for source, count in sources.items())
+        if name in kept:
+            summary = "no labels: kept from the starting model"
+        elif name not in stages:
             named = name == "classifier" and "lesions" in stages and len(labels.diseases) > 1
-            taught = f"{taught}, within the lesion stage" if named else "no labels: left out"
-        lines.append(f"  {name + ':':<12}{taught}")
-    return "\n".join(["Each stage learns from:", *lines])
+            summary = f"{summary}, within the lesion stage" if named else "no labels: left out"
+        lines.append(f"  {name + ':':<12}{summary}")
+    return "\n".join(["Each stage is trained on:", *lines])

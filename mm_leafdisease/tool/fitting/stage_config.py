@@ -1,37 +1,35 @@
 """Shipped configs as stages of the cascade."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from mmengine.config import Config
 
+from mm_leafdisease.datasets.leaf_data import LeafData, load_config, outlined_share
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.dataset_folder.index import DatasetIndex, view_named
+from mm_leafdisease.tool.dataset_folder.index import view_named
+from mm_leafdisease.tool.labels.truth import LabelledPhoto
 from mm_leafdisease.tool.model_folder import StageName, StageSpec
-from mm_leafdisease.tool.own_output import DATASET_INDEX
 from mm_leafdisease.utils.registration import config_path
 
 
-def config_for(name: str, dataset: Path) -> Config:
-    """A shipped config, set to a dataset folder."""
-    with patch.dict(os.environ, LEAF_DATA=str(dataset)):
-        return Config.fromfile(str(config_path(name)))
-
-
-def shipped_config(name: str, lesion_classes: Sequence[str], diseases: Sequence[str]) -> Config:
-    """A shipped config with a head for these classes, where there is no dataset."""
-    index = DatasetIndex(lesion_classes=tuple(lesion_classes), diseases=tuple(diseases), photos=())
-    with TemporaryDirectory() as folder:
-        Path(folder, DATASET_INDEX).write_text(index.model_dump_json(), encoding="utf-8")
-        return config_for(name, Path(folder))
+def shipped_config(
+    name: str,
+    lesion_classes: Sequence[str] = (),
+    diseases: Sequence[str] = (),
+    *,
+    photos: Iterable[LabelledPhoto] = (),
+    data_root: Path = Path(),
+) -> Config:
+    """A shipped config with a head for these classes, to be trained on `photos`."""
+    classes = ["background", "leaf", *lesion_classes]
+    data = LeafData(str(data_root), classes, list(diseases), outlined_share(photos))
+    return load_config(config_path(name), data)
 
 
 def stage_spec(cfg: Config, name: StageName, source: str) -> StageSpec:
-    """What the network of `cfg` must be shown: its `stage` key, or else as in its test loader."""
+    """The input that `cfg`'s network expects: its `stage` key, or else its test loader's."""
     model = cfg.get("model", {})
     head = model.get("bbox_head" if name == "detector" else "decode_head", {}).get("type")
     needed = {"detector": "YOLOXHead", "classifier": "DiseaseHead"}.get(name)

@@ -3,143 +3,135 @@
 import logging
 import shutil
 import sys
-import time
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Mapping
+from contextlib import redirect_stdout
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from io import StringIO
-from itertools import count
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
+from uuid import uuid4
 
+import cv2
 import safetensors.torch
 import torch
 from mmengine.config import Config
-from mmengine.hooks import Hook
-from mmengine.registry import DefaultScope
-from mmengine.runner import Runner
+from mmengine.registry import DATASETS, DefaultScope
+from mmengine.runner import BaseLoop
 
-from mm_leafdisease.engine.hooks.checkpoint_hook import latest_checkpoint
 from mm_leafdisease.engine.runner import LeafRunner
 from mm_leafdisease.engine.schedule import set_steps
-from mm_leafdisease.tool.fitting.time_budget import PaceHook, TimingHook
+from mm_leafdisease.tool.fitting.budget_loop import CHECKPOINT, BudgetTrainLoop
+from mm_leafdisease.tool.fitting.time_budget import NO_DEADLINE, Deadline
 from mm_leafdisease.tool.fitting.trained_stage import weights_of
 from mm_leafdisease.utils.files import write_whole
 from mm_leafdisease.utils.progress import progress_bar
 from mm_leafdisease.utils.threads import usable_cores
 
 Weights = Mapping[str, torch.Tensor]
-CHECKPOINTS = 10  # in a run
-_runs = count()
-
-
-class Trained(NamedTuple):
-    weights: Weights
-    skipped_steps: int
-    seconds_left: float
 
 
 @dataclass(frozen=True)
 class StageJob:
     name: str
     cfg: Config
-    folder: Path
+    folder: Path  # for its checkpoint; the final weights are kept beside it
     start_from: Weights | None = None
+    dataset_args: Mapping[str, Any] = field(default_factory=dict)  # which a config cannot hold
+    device: str = "cpu"
 
-    @property
-    def finished(self) -> Path:
-        return self.folder.with_suffix(".safetensors")
+    def train(
+        self, steps: int | None = None, deadline: Deadline = NO_DEADLINE
+    ) -> tuple[Weights, int]:
+        """Train or resume, until `deadline` or else for `steps`; by default, the config's.
 
-    def steps_done(self, steps: int) -> int:
-        if self.finished.is_file():
-            return steps
-        checkpoint = latest_checkpoint(self.folder)
-        return int(checkpoint.stem.removeprefix("iter_")) if checkpoint else 0
-
-    def time_step(self, seconds: float) -> float:
-        """The seconds that a step takes here, from a trial whose weights are thrown away."""
-        timing = TimingHook(seconds)
-        folder = self.folder.with_suffix(".trial")
-        with self._runner(folder, 10_000, timing, checkpoint_interval=-1) as runner:
-            runner.train()
-        return timing.step_seconds
-
-    def train(self, steps: int, seconds: float = inf, step_seconds: float = 0) -> Trained:
-        """Train, or carry on training, within `seconds` if a step takes `step_seconds`."""
-        skipped = 0
-        if not self.finished.is_file():
+        Returns the final weights, and the steps taken.
+        """
+        finished = next(self.folder.parent.glob(f"{self.folder.name}-*.safetensors"), None)
+        if finished is None:
             with progress_bar() as bar:
-                done = self.steps_done(steps)
-                task = bar.add_task(f"Training {self.name}", total=steps, completed=done)
-                interval = max(steps // CHECKPOINTS, 1)
-                pace = PaceHook(
-                    lambda n: bar.update(task, completed=n), seconds, step_seconds, interval
+                task = bar.add_task(f"Training {self.name}", total=100)
+                weights, taken = self._run(
+                    steps, deadline, lambda done: bar.update(task, completed=100 * done)
                 )
-                with self._runner(self.folder, steps, pace, interval) as runner:
-                    model = runner.train()
-                    for hook in runner.hooks:
-                        if hasattr(hook, "ema_model"):
-                            model = hook.ema_model.module
-                    write_whole(self.finished, weights_of(model))
-            skipped, seconds = pace.skipped, pace.seconds_left
+                bar.update(task, completed=100)
+            finished = self.folder.with_name(f"{self.folder.name}-{taken}.safetensors")
+            write_whole(finished, weights)
             shutil.rmtree(self.folder, ignore_errors=True)
-        return Trained(safetensors.torch.load(self.finished.read_bytes()), skipped, seconds)
+        elif deadline.at < inf:
+            deadline.clock.add(max(deadline.seconds_left, 0))
+        return safetensors.torch.load(finished.read_bytes()), int(finished.stem.split("-")[-1])
 
-    @contextmanager
-    def _runner(
-        self, folder: Path, steps: int, hook: Hook, checkpoint_interval: int
-    ) -> Iterator[Runner]:
+    def _run(
+        self, steps: int | None, deadline: Deadline, report: Callable[[float], None]
+    ) -> tuple[bytes, int]:
+        cfg, opencv_threads = self._runner_config(steps), cv2.getNumThreads()
+        with (
+            redirect_stdout(StringIO()),
+            warnings.catch_warnings(action="ignore"),  # MM's, on its own deprecations
+            DefaultScope.overwrite_default_scope(cfg.default_scope),
+        ):
+            runner = _StageRunner.from_cfg(cfg)
+            try:
+                dataset = DATASETS.build({**cfg.train_dataloader.dataset, **self.dataset_args})
+                runner.start_from = self.start_from
+                runner.make_loop = partial(
+                    BudgetTrainLoop,
+                    # MMEngine deep-copies a loader's settings, but not what a function holds.
+                    dataloader={**cfg.train_dataloader, "dataset": {"type": lambda: dataset}},
+                    steps=cfg.train_cfg.max_iters,
+                    deadline=deadline,
+                    report=report,
+                )
+                model = runner.train()
+            finally:
+                cv2.setNumThreads(opencv_threads)
+                # The logger outlives the run, and Windows cannot delete its file while it is open.
+                for handler in list(runner.logger.handlers):
+                    if isinstance(handler, logging.FileHandler):
+                        runner.logger.removeHandler(handler)
+                        handler.close()
+        for hook in runner.hooks:
+            if hasattr(hook, "ema_model"):
+                model = hook.ema_model.module
+        return weights_of(model), runner.iter
+
+    def _runner_config(self, steps: int | None) -> Config:
         cfg = deepcopy(self.cfg)
-        set_steps(cfg, steps)
-        cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None, work_dir=str(folder))
+        if steps:
+            set_steps(cfg, steps)
+        cfg.update(val_dataloader=None, val_cfg=None, val_evaluator=None)
         cfg.update(test_dataloader=None, test_cfg=None, test_evaluator=None, log_level="ERROR")
-        cfg.experiment_name = f"{self.name}_{next(_runs)}_{time.monotonic_ns()}"
-        cfg.resume = checkpoint_interval > 0 and latest_checkpoint(folder) is not None
+        cfg.update(work_dir=str(self.folder), experiment_name=uuid4().hex, device=self.device)
+        if (self.folder / CHECKPOINT).is_file():
+            cfg.update(resume=True, load_from=str(self.folder / CHECKPOINT))
+        if (cfg.resume or self.start_from) and "pretrained" in cfg.model.backbone:
+            cfg.model.backbone.pretrained = False
         cfg.custom_hooks = [h for h in cfg.get("custom_hooks", []) if h.type != "LossCurvesHook"]
         cfg.default_hooks.pop("visualization")
-        cfg.default_hooks.logger = None
-        cfg.default_hooks.checkpoint.update(
-            interval=checkpoint_interval,
-            save_last=False,
-            max_keep_ckpts=2,
-        )
+        cfg.default_hooks.update(logger=None, checkpoint=None, param_scheduler=None)
         # On few cores, a loader process only takes one from the network. Without fork,
         # each would import MM again and be sent a copy of every cached crop.
-        spare = usable_cores() - 1 if torch.cuda.is_available() else usable_cores() // 4
+        spare = usable_cores() // 4 if self.device == "cpu" else usable_cores() - 1
         cfg.train_dataloader.num_workers = min(spare, 8) if sys.platform == "linux" else 0
-        runner = None
-        try:
-            with (
-                redirect_stdout(StringIO()),
-                warnings.catch_warnings(action="ignore"),  # MM's, on its own deprecations
-                DefaultScope.overwrite_default_scope(cfg.default_scope),
-            ):
-                runner = LeafRunner.from_cfg(cfg)
-                runner.register_hook(hook)
-                if self.start_from is not None:
-                    runner.model.backbone._is_init = True  # so that nothing is fetched
-                    runner.register_hook(_StartFrom({} if cfg.resume else self.start_from))
-                yield runner
-        finally:
-            # The logger outlives the run, and Windows cannot delete its file while it is open.
-            for handler in list(runner.logger.handlers) if runner else ():
-                if runner and isinstance(handler, logging.FileHandler):
-                    runner.logger.removeHandler(handler)
-                    handler.close()
+        if not cfg.train_dataloader.num_workers:  # OpenCV's threads do not survive a fork
+            cfg.env_cfg.mp_cfg.opencv_num_threads = cv2.getNumThreads()
+        return cfg
 
 
-class _StartFrom(Hook):
-    """Load what fits of another model's weights: all but the layers that name other classes."""
+class _StageRunner(LeafRunner):
+    make_loop: Callable[[LeafRunner], BaseLoop]
+    start_from: Weights | None
 
-    priority = "HIGHEST"
+    def build_train_loop(self, loop: BaseLoop | dict) -> BaseLoop:
+        return loop if isinstance(loop, BaseLoop) else self.make_loop(self)
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
-
-    def before_train(self, runner: Runner) -> None:
-        own = runner.model.state_dict()
-        fitting = {k: v for k, v in self.weights.items() if k in own and own[k].shape == v.shape}
-        runner.model.load_state_dict(fitting, strict=False)
+    def load_or_resume(self) -> None:
+        if self.start_from:  # all but the layers that name other classes
+            shapes = {name: values.shape for name, values in self.model.state_dict().items()}
+            fitting = {k: v for k, v in self.start_from.items() if shapes.get(k) == v.shape}
+            self.model.load_state_dict(fitting, strict=False)
+        super().load_or_resume()

@@ -1,69 +1,49 @@
-"""Timing a stage's steps, and keeping its training to the time allowed."""
+"""The time that a fit has, and the parts of it that its steps are given."""
 
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import TypeVar
 
-import numpy as np
-from mmengine.hooks import Hook
-from mmengine.runner import Runner
-
-WARM_UP_STEPS, LEAST_TIMED_STEPS = 2, 2
-PAUSE_SECONDS = 3
+Item = TypeVar("Item")
 
 
-class TimingHook(Hook):
-    """Ends the run once its steps have been timed for `seconds`."""
+class Clock:
+    """The seconds that count against a fit: an earlier attempt's do, and pauses do not."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self.ends: list[float] = []
+    def __init__(self) -> None:
+        self._zero = time.monotonic()
 
-    def after_train_iter(self, runner: Runner, *_: Any, **__: Any) -> None:
-        self.ends.append(time.monotonic())
-        timed = self.ends[WARM_UP_STEPS - 1 :]
-        if len(timed) > LEAST_TIMED_STEPS and timed[-1] - timed[0] > self.seconds:
-            runner.train_loop.stop_training = True
+    def now(self) -> float:
+        return time.monotonic() - self._zero
+
+    def add(self, seconds: float) -> None:
+        self._zero -= seconds
+
+
+@dataclass(frozen=True)
+class Deadline:
+    clock: Clock
+    at: float = inf
 
     @property
-    def step_seconds(self) -> float:
-        steps = np.diff(self.ends[WARM_UP_STEPS - 1 :])
-        return float(np.quantile(steps, 0.25))  # many of the first still fill caches
+    def seconds_left(self) -> float:
+        return self.at - self.clock.now()
+
+    def earlier(self, seconds: float) -> "Deadline":
+        return Deadline(self.clock, self.at - seconds)
+
+    def share(self, fraction: float) -> "Deadline":
+        """The end of that fraction of the time that is left."""
+        return Deadline(self.clock, self.clock.now() + fraction * self.seconds_left)
+
+    def limit(self, items: Iterable[Item], *, at_least: int) -> Iterator[Item]:
+        """`items`, for as long as there is time."""
+        for number, item in enumerate(items):
+            if number >= at_least and self.seconds_left <= 0:
+                return
+            yield item
 
 
-class PaceHook(Hook):
-    """Reports progress, and skips steps of the schedule that `seconds_left` has no room for.
-
-    A machine that turns slow then still ends on time, with the learning rate run down. Starting
-    up and being paused do not count.
-    """
-
-    priority = "BELOW_NORMAL"  # before the scheduler's step and the checkpoint
-
-    def __init__(
-        self,
-        report: Callable[[int], None],
-        seconds_left: float,
-        step_seconds: float,
-        checkpoint_interval: int,
-    ) -> None:
-        self.report = report
-        self.seconds_left = seconds_left
-        self.step_seconds = step_seconds
-        self.checkpoint_interval = checkpoint_interval
-        self.skipped = 0
-        self._last: float | None = None
-
-    def after_train_iter(self, runner: Runner, *_: Any, **__: Any) -> None:
-        now = time.monotonic()
-        self.seconds_left -= min(now - (self._last or now), PAUSE_SECONDS + 5 * self.step_seconds)
-        self._last = now
-        done = runner.iter + 1
-        if (runner.max_iters - done) * self.step_seconds > self.seconds_left:
-            late = runner.max_iters - done - int(max(self.seconds_left, 0) / self.step_seconds)
-            for _step in range(min(late, -done % self.checkpoint_interval)):
-                runner.train_loop._iter += 1
-                self.skipped += 1
-                for scheduler in runner.param_schedulers or ():
-                    scheduler.step()
-        self.report(runner.iter + 1)
+NO_DEADLINE = Deadline(Clock())

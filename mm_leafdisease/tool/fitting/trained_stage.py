@@ -82,6 +82,8 @@ def stored_network(folder: ModelFolder, name: StageName) -> tuple[Config, dict[s
     config = config_of_revision(spec.config, spec.revision)
     cfg = shipped_config(config, manifest.lesion_classes, manifest.diseases)
     weights = safetensors.torch.load(folder.read(spec.weights))
+    if "classifier" in manifest.stages:  # which names the diseases in its place
+        weights = {k: v for k, v in weights.items() if not k.startswith("auxiliary_head.")}
     if not any(key.startswith("auxiliary_head.") for key in weights):
         cfg.model.pop("auxiliary_head", None)
     return cfg, weights

@@ -1,4 +1,4 @@
-"""The hidden folder in which a fit keeps its progress, so that it can be carried on."""
+"""The hidden folder in which a fit keeps its progress, so that it can be resumed."""
 
 import hashlib
 import json
@@ -24,28 +24,28 @@ def open_workspace(
     folder = out / WORKSPACE
     record = folder / "settings.json"
     wanted = json.loads(json.dumps({**settings, "labels": _fingerprint(splits)}))
-    if record.is_file():
+    if record.is_file() and has_progress(folder):
         stored = json.loads(record.read_bytes())
         changed = [key for key, value in wanted.items() if stored.get(key) != value]
         if not changed:
-            console.print(f"Carrying on with the unfinished fit in {out}.")
+            console.print(f"Resuming the unfinished fit in {out}.")
             return folder
         if not overwrite:
             raise InputError(
                 f"{out} holds an unfinished fit with other {', '.join(changed)}. Repeat that "
-                "command to carry on, or add --overwrite to start again."
+                "command to resume, or add --overwrite to start again."
             )
     close_workspace(out)
     write_whole(record, json.dumps(wanted))
     return folder
 
 
-def has_progress(out: Path) -> bool:
-    return any((out / WORKSPACE).rglob("plan.json"))
+def has_progress(workspace: Path) -> bool:
+    return any(path.suffix in (".pth", ".safetensors") for path in workspace.rglob("*"))
 
 
 def close_workspace(out: Path) -> None:
-    # The record goes first: without it, whatever a kill leaves behind is never carried on from.
+    # The record goes first: without it, whatever a kill leaves behind is never resumed.
     (out / WORKSPACE / "settings.json").unlink(missing_ok=True)
     shutil.rmtree(out / WORKSPACE, ignore_errors=True)
 

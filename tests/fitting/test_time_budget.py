@@ -1,0 +1,81 @@
+"""The real training loop, on a clock that only the steps move."""
+
+from pathlib import Path
+
+import pytest
+from mmengine.runner import IterBasedTrainLoop
+from pytest import approx
+
+from mm_leafdisease import CascadeInferencer, fit
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.fitting import time_budget
+
+
+class Machine:
+    """Step n takes `seconds(n)`. It logs (stage, learning rate, patch side) for each."""
+
+    def __init__(self, monkeypatch, seconds):
+        self.time, self.log = 0.0, []
+        run_iter = IterBasedTrainLoop.run_iter
+
+        def step(loop, batch):
+            self.time += seconds(len(self.log))
+            rate = max(loop.runner.optim_wrapper.get_lr()["lr"])
+            self.log.append((loop.dataloader.dataset.kind, rate, loop.dataloader.dataset.side))
+            self.checkpoints = [*self.checkpoints, *Path(loop.runner.work_dir).glob("*.pth")]
+            run_iter(loop, batch)
+
+        self.checkpoints = []
+        monkeypatch.setattr(IterBasedTrainLoop, "run_iter", step)
+        monkeypatch.setattr(time_budget, "time", self)
+
+    def monotonic(self):
+        return self.time
+
+
+@pytest.fixture
+def options(tmp_path):
+    write_drawn_leaves(tmp_path / "labels", 4, seed=3, size=(128, 96))
+    return {
+        "labels": tmp_path / "labels",
+        "out": tmp_path / "model",
+        "recipe": "plain",
+        "pretrained": False,
+    }
+
+
+def test_a_machine_that_slows_or_is_paused_runs_the_whole_schedule_in_the_time(
+    options, monkeypatch
+):
+    machine = Machine(monkeypatch, lambda n: 9000 if n == 5 else 10 if n < 20 else 30)
+    result = fit(**options, minutes=10)
+    assert 0.92 * 600 < machine.time - 9000 + 10 < 600
+    assert sum(result.steps.values()) == len(machine.log)
+    _, rates, sides = zip(*(row for row in machine.log if row[0] == "lesions"), strict=True)
+    assert max(rates[0], rates[-1]) < 0.1 * max(rates) and max(rates) == approx(3e-3, rel=0.05)
+    assert sides[-6] == 64 and sides[-4:] == (128,) * 4  # the last 30% of about 540 seconds
+    assert CascadeInferencer(result.model).stages >= {"outline", "lesions"}
+
+
+def test_a_killed_fit_resumes_for_the_time_that_it_had_left(options, monkeypatch):
+    killed = []
+
+    def seconds(step):
+        if step == 10 and not killed:
+            killed.append(step)
+            raise KeyboardInterrupt
+        return 40
+
+    machine = Machine(monkeypatch, seconds)
+    with pytest.raises(KeyboardInterrupt):
+        fit(**options, minutes=10)
+    result = fit(**options, minutes=10)
+    assert sum(result.steps.values()) == len(machine.log) == 14  # of 40 seconds each
+    rates = [rate for _, rate, _ in machine.log[3:]]
+    assert rates == sorted(rates, reverse=True)
+
+
+def test_a_short_run_writes_no_checkpoint(options, monkeypatch):
+    machine = Machine(monkeypatch, lambda _: 1)
+    fit(**options, steps=3)
+    assert (len(machine.log), machine.checkpoints) == (6, [])
