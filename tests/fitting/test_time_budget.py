@@ -1,14 +1,16 @@
-"""The real training loop, on a clock that only the steps move."""
+"""The real training loop, mostly on a clock that only the steps move."""
 
 from pathlib import Path
 
 import pytest
 from mmengine.runner import IterBasedTrainLoop
 from pytest import approx
+from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, fit
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
-from mm_leafdisease.tool.fitting import time_budget
+from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.fitting import cascade_training, time_budget
 
 
 class Machine:
@@ -28,6 +30,8 @@ class Machine:
         self.checkpoints = []
         monkeypatch.setattr(IterBasedTrainLoop, "run_iter", step)
         monkeypatch.setattr(time_budget, "time", self)
+        monkeypatch.setattr(cascade_training, "OOD_SAMPLES", 6)
+        monkeypatch.setattr(cascade_training, "EXPORT_STEPS", 0)  # it takes no time on this clock
 
     def monotonic(self):
         return self.time
@@ -55,6 +59,21 @@ def test_a_machine_that_slows_or_is_paused_runs_the_whole_schedule_in_the_time(
     assert max(rates[0], rates[-1]) < 0.1 * max(rates) and max(rates) == approx(3e-3, rel=0.05)
     assert sides[-6] == 64 and sides[-4:] == (128,) * 4  # the last 30% of about 540 seconds
     assert CascadeInferencer(result.model).stages >= {"outline", "lesions"}
+
+
+def test_time_is_left_for_exporting_in_proportion_to_a_step(options, monkeypatch):
+    machine = Machine(monkeypatch, lambda _: 40)
+    monkeypatch.setattr(cascade_training, "EXPORT_STEPS", 2)
+    fit(**options, minutes=10)
+    assert len(machine.log) == 14 - 2 * 2
+
+
+def test_minutes_on_the_real_clock_give_a_scored_model(options):
+    arguments = f"fit {options['labels']} --out {options['out']} --recipe plain --minutes 0.2"
+    run = CliRunner().invoke(app, [*arguments.split(), "--no-pretrained"])
+    assert (run.exit_code, "Scores on 1 photo" in run.output) == (0, True), run.output
+    manifest = CascadeInferencer(options["out"]).manifest
+    assert manifest.training["minutes"] == 0.2 and manifest.stages["lesions"].steps >= 1
 
 
 def test_a_killed_fit_resumes_for_the_time_that_it_had_left(options, monkeypatch):

@@ -1,8 +1,10 @@
 """A training loop that ends after so many steps or at a deadline, and can be resumed."""
 
 import sys
+from collections import deque
 from collections.abc import Callable
 from math import inf
+from statistics import median
 from typing import Any
 
 from mmengine.runner import Runner
@@ -19,6 +21,7 @@ PAUSE_SECONDS = 10
 class BudgetTrainLoop(NoReplayTrainLoop):
     """With a deadline, the schedule of `steps` steps is stretched over the time that is left.
 
+    It leaves the time of `spare_steps` steps unused, for work that is slow where steps are.
     It steps the schedulers and saves the checkpoints itself, so the runner needs neither hook.
     """
 
@@ -29,12 +32,15 @@ class BudgetTrainLoop(NoReplayTrainLoop):
         *,
         steps: int,
         deadline: Deadline,
+        spare_steps: int,
         report: Callable[[float], None],
     ) -> None:
         self.timed = deadline.at < inf
         super().__init__(runner, dataloader, max_iters=sys.maxsize if self.timed else steps)
         self.steps, self.deadline, self.report = steps, deadline, report
+        self.spare_steps = spare_steps
         self.progress = 0.0  # from 0 to 1
+        self._step_seconds: deque[float] = deque(maxlen=9)
 
     @property
     def max_iters(self) -> int:
@@ -47,7 +53,7 @@ class BudgetTrainLoop(NoReplayTrainLoop):
         self._seconds = max(self.deadline.seconds_left, 1e-3)
         if self.timed:
             clock.add(self.progress * self._seconds)
-        self._step_began, self._step_seconds = clock.now(), inf
+        self._step_began = clock.now()
         self._save_at = clock.now() + CHECKPOINT_SECONDS
         return super().run()
 
@@ -55,14 +61,15 @@ class BudgetTrainLoop(NoReplayTrainLoop):
         super().run_iter(data_batch)
         clock, before = self.deadline.clock, self.progress
         seconds = clock.now() - self._step_began
-        if seconds > PAUSE_SECONDS + 5 * self._step_seconds:
-            clock.add(self._step_seconds - seconds)
-        else:
-            self._step_seconds = seconds
+        usual = median(self._step_seconds or [seconds])
+        if seconds > PAUSE_SECONDS + 5 * usual:
+            clock.add(usual - seconds)
+        self._step_seconds.append(seconds)
         if self.timed:
-            left = self.deadline.seconds_left
-            self.progress = min(max(1 - left / self._seconds, before), 1)
-            self.stop_training = left < self._step_seconds / 2
+            spare = min(self.spare_steps * usual, self._seconds / 2)
+            left = self.deadline.seconds_left - spare
+            self.progress = min(max(1 - left / (self._seconds - spare), before), 1)
+            self.stop_training = left < usual / 2
         else:
             self.progress = self.iter / self.steps
         for _ in range(round(self.progress * self.steps) - round(before * self.steps)):

@@ -40,6 +40,7 @@ from mm_leafdisease.utils.registration import config_of_revision
 # What follows the training. The out-of-distribution check and the lesion threshold get a share
 # of the time, and use as many photos as it allows.
 CALIBRATION_SHARE = 0.04
+EXPORT_SECONDS, EXPORT_STEPS = 2, 18  # for each stage: the steps measure the machine's speed
 MIN_TRAINING_SECONDS = 1
 # In logits. Few leaves show only some kinds of lesion, and the others are partly missed.
 UNSEEN_LESIONS = 0.5
@@ -65,7 +66,7 @@ class Training:
         leaves = max(sum(len(photo.leaves) for photo in labels.photos) / len(labels.photos), 1)
         per_photo = _seconds_to_read(labels.photos[0]) + leaves * self.recipe.leaf_seconds
         deadline = deadline.earlier(photos_to_score * per_photo / labels.threads)
-        exporting = self.recipe.export_seconds * len(self.stages)
+        exporting = EXPORT_SECONDS * len(self.stages)
         training = deadline.share(1 - CALIBRATION_SHARE).earlier(exporting)
         if training.seconds_left < MIN_TRAINING_SECONDS and not has_progress(folder.parent):
             raise InputError(
@@ -134,7 +135,8 @@ class Training:
                     cfg.model.pop("auxiliary_head", None)
         weights = self._starting_weights(name)
         dataset_args = {"crops": crops, "backgrounds": self._backgrounds} if crops else {}
-        return StageJob(name, cfg, folder / name, weights, dataset_args, self.device)
+        spare_steps = EXPORT_STEPS * len(self.stages) if name == self.stages[-1] else 0
+        return StageJob(name, cfg, folder / name, weights, dataset_args, self.device, spare_steps)
 
     def _starting_weights(self, name: StageName) -> Weights | None:
         if not self.start_from:

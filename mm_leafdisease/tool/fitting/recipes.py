@@ -20,11 +20,6 @@ class Recipe:
     minutes: float | None = None  # None: the configs' own schedules
 
     @property
-    def export_seconds(self) -> float:
-        """Set aside for exporting each stage."""
-        return 3 if self.light else 30
-
-    @property
     def leaf_seconds(self) -> float:
         """Set aside for measuring each held-out leaf."""
         return 0.03 if self.light else 2

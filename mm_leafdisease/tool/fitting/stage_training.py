@@ -42,6 +42,7 @@ class StageJob:
     start_from: Weights | None = None
     dataset_args: Mapping[str, Any] = field(default_factory=dict)  # which a config cannot hold
     device: str = "cpu"
+    spare_steps: int = 0  # whose time is left over before a deadline
 
     def train(
         self, steps: int | None = None, deadline: Deadline = NO_DEADLINE
@@ -84,6 +85,7 @@ class StageJob:
                     dataloader={**cfg.train_dataloader, "dataset": {"type": lambda: dataset}},
                     steps=cfg.train_cfg.max_iters,
                     deadline=deadline,
+                    spare_steps=self.spare_steps,
                     report=report,
                 )
                 model = runner.train()
