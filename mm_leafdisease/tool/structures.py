@@ -139,7 +139,7 @@ class LeafResult:
     lesion_areas_px: Mapping[str, int] | None = None  # by class; None: no lesion stage
     disease: str | None = None
     disease_confidence: float | None = None  # 0 to 1
-    uncertainty: float | None = None  # 0 to 1: the share of the lesion area that is in doubt
+    uncertainty: float | None = None  # 0 to 1: the share of the lesion area that is uncertain
     flags: tuple[Flag, ...] = ()
 
     @property

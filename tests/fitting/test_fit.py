@@ -12,7 +12,7 @@ from conftest import STORED
 from mmengine.runner import IterBasedTrainLoop
 from typer.testing import CliRunner
 
-from mm_leafdisease import CascadeInferencer, InputError, evaluate, fit
+from mm_leafdisease import CascadeInferencer, InputError, evaluate, fit, predict
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting import budget_loop
@@ -122,6 +122,20 @@ def test_scoring_on_training_photos_is_reported_beside_the_scores(labels, tmp_pa
     assert "5 of the scored photos overlap the training photos" in run.output
 
 
+def test_a_users_split_is_kept_and_a_models_own_labels_are_not_scored(plain_model, tmp_path):
+    write_drawn_leaves(tmp_path / "set/train", 2, seed=1, size=(192, 144))
+    write_drawn_leaves(tmp_path / "set/valid", 3, seed=2, size=(192, 144))
+    write_drawn_leaves(tmp_path / "new", 1, seed=3, size=(192, 144))
+    predict(tmp_path / "new", model=plain_model, out=tmp_path / "guessed", save="labelme")
+    shutil.copytree(tmp_path / "guessed/labelme", tmp_path / "set/valid", dirs_exist_ok=True)
+    result = fit(tmp_path / "set", out=tmp_path / "model", **QUICK | {"steps": 1})
+    trained_on = {photo_digest(path) for path in tmp_path.glob("set/train/*.jpg")}
+    assert (result.metrics["photos"], CascadeInferencer(result.model).learnt_from) == (
+        3,
+        trained_on,
+    )
+
+
 def test_a_model_remembers_the_photos_that_it_trained_on(labels, fitted, tmp_path):
     moved = shutil.copytree(labels, tmp_path / "moved")
     (warning, *_) = evaluate(moved, model=fitted.model, out=tmp_path / "scores")["warnings"]
@@ -191,13 +205,11 @@ def test_lesion_masks_alone_give_severities_from_a_stored_model(tmp_path):
         shutil.copy(photo.path, tmp_path / "set/images")
         mask = (photo.masks().classes > 1) * np.uint8(255)
         cv2.imwrite(str(tmp_path / f"set/masks/{photo.path.stem}.png"), mask)
-    cv2.imwrite(
-        str(tmp_path / "set/images/bench.png"), np.full_like(cv2.imread(str(photo.path)), 200)
-    )
+    cv2.imwrite(str(tmp_path / "set/images/bench.png"), np.full((288, 384, 3), 200, np.uint8))
     cv2.imwrite(str(tmp_path / "set/masks/bench.png"), mask)
     start, out = STORED / "coffee_model", tmp_path / "model"
     options = "--classes", "lesion=255", "--from", start, "--steps", 20, "--no-holdout"
-    run = command(tmp_path / "set", "--out", out, *options)
+    run = command(tmp_path / "set", "--out", out, "--recipe", "plain", *options)
     assert run.exit_code == 0, run.output
     assert "kept from the starting model" in run.output and "no scores" in run.output
 

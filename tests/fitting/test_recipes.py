@@ -57,7 +57,7 @@ def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
         set_input_size(cfg, 64)
         cfg.merge_from_dict(NARROW[name])
         cfg.train_dataloader.batch_size = 4
-        cfg.optim_wrapper.optimizer = {"type": "Adam", "lr": 0.005}
+        cfg.optim_wrapper.optimizer = {"type": "Adam", "lr": 0.005, "weight_decay": 0}
         if name == "yolox_leaf.py":
             del cfg.train_dataloader.dataset.pipeline[:3]  # mosaic and mixup
         return cfg

@@ -91,7 +91,8 @@ def read_splits(
         to_score(everything, labels[0])
         raise InputError(
             f"{labels[0]}: no photo can be held out to score on, which takes two photos or groups "
-            "whose labels a person drew or corrected. Label more, or give --val."
+            "whose labels a person drew or corrected. Label more, give --val, or fit with "
+            "--no-holdout."
         )
     return {"train": train, "val": held_out}
 

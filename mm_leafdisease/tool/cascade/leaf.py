@@ -23,7 +23,7 @@ DEFAULT_SIZING = Sizing(256)  # for judging sharpness, where no lesion network t
 class LeafPrediction:
     bounds: NDArray[np.float64]
     score: float | None
-    crop: Pixels  # as sharp as the lesions were seen
+    crop: Pixels  # at the lesion network's resolution
     inside: Pixels  # non-zero where the crop is surely this leaf
     frame: Frame  # of `leaf_logits` and of the logits
     leaf_logits: Floats | None = None  # that a pixel is this leaf; None: no outline

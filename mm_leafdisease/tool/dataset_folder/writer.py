@@ -23,17 +23,16 @@ from mm_leafdisease.utils.threads import map_in_threads
 PHOTO_SIDE, LEAF_SIDE = 640, 512
 
 
-def write_dataset(splits: Mapping[str, LabelSet], folder: Path, *, views: bool = True) -> list[str]:
-    """Fill an empty folder, and return the files written. Only stock datasets need `views`."""
+def write_dataset(splits: Mapping[str, LabelSet], folder: Path) -> list[str]:
+    """Fill an empty folder, and return the files written."""
     photos = [(split, photo) for split, labels in splits.items() for photo in labels.photos]
-    writer = _Writer(folder, views)
+    writer = _Writer(folder)
     threads = min(labels.threads for labels in splits.values())
     work = map_in_threads(
         lambda item: writer.add(item[0], *item[1]), enumerate(photos, 1), threads=threads
     )
     stored = tuple(track(work, "Preparing", len(photos)))
-    if views:
-        writer.finish_views()
+    writer.finish_views()
     index = DatasetIndex(
         lesion_classes=max((labels.lesion_classes for labels in splits.values()), key=len),
         diseases=splits["train"].diseases,
@@ -45,9 +44,8 @@ def write_dataset(splits: Mapping[str, LabelSet], folder: Path, *, views: bool =
 
 
 class _Writer:
-    def __init__(self, folder: Path, views: bool) -> None:
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.views = views
         self.files: list[str] = []
         self.boxes: dict[str, dict[int, tuple[dict[str, Any], list[list[float]]]]] = {
             split: {} for split in SPLITS
@@ -70,9 +68,8 @@ class _Writer:
             self._write_image(f"classes/{stored.stem}.png", views.masks.classes)
         if stored.has_instances_file:
             self._write_image(f"instances/{stored.stem}.png", views.masks.instances)
-        if self.views:
-            self._add_leaf_views(stored, views)
-            self._add_photo_views(number, stored, views)
+        self._add_leaf_views(stored, views)
+        self._add_photo_views(number, stored, views)
         return stored
 
     def finish_views(self) -> None:
