@@ -80,7 +80,7 @@ class LeafSegMetric(BaseMetric):
 
 def _summary(counts: Counts, has_lesions: bool) -> dict[str, float | None]:
     matrices = {"": counts} | ({"two_class_": _two_classes(counts)} if has_lesions else {})
-    scores = {}
+    scores: dict[str, float | None] = {}
     for prefix, matrix in matrices.items():
         pooled = pixel_scores(matrix, [str(number) for number in range(len(matrix))])
         scores |= {prefix + name: pooled[key] for key, name in NAMES.items()}
