@@ -60,17 +60,19 @@ def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
         cfg.optim_wrapper.optimizer = {"type": "Adam", "lr": 0.005, "weight_decay": 0}
         if name == "yolox_leaf.py":
             del cfg.train_dataloader.dataset.pipeline[:3]  # mosaic and mixup
+        elif name == "axial_deeplabv3plus.py":
+            del cfg.train_dataloader.dataset.pipeline[3:-1]  # cropping and colour changes
+            cfg.train_dataloader.dataset.pipeline[2].ratio_range = (1, 1)
+            cfg.param_scheduler = []
+            cfg.model.decode_head.loss_decode = {"type": "LeafCrossEntropyLoss"}
         return cfg
 
     monkeypatch.setattr(cascade_training, "shipped_config", shrunk)
     labels, model = tmp_path / "labels", tmp_path / "model"
     write_drawn_leaves(labels, 5, seed=8, size=(96, 96))
-    steps = {name: {"detector": 150, "classifier": 2}.get(name, 40) for name in views}
+    steps = {name: {"detector": 120, "classifier": 2}.get(name, 50) for name in views}
     fit(labels, out=model, recipe=recipe, steps=steps, pretrained=False, holdout=False)
     stages = open_model_folder(model).manifest.stages
     assert {name: spec.view for name, spec in stages.items()} == views
-    found = predict(labels, model=model, out=tmp_path / "results").ok
-    assert (
-        found > 0
-        and evaluate(labels, model=model, out=tmp_path / "scores")["found_leaves"] >= found
-    )
+    assert predict(labels, model=model, out=tmp_path / "results").ok == 5
+    assert evaluate(labels, model=model, out=tmp_path / "scores")["outline_iou"] > 70
