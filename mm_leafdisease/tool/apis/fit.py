@@ -61,7 +61,7 @@ def fit(
     """
     clock = Clock()
     require_full_install("fit")
-    out, chosen, device = Path(out), recipe_named(recipe), training_device(device)
+    out, chosen = Path(out), recipe_named(recipe)
     _check_options(minutes, steps, folds, val, holdout)
     claim_model_folder(out, overwrite=overwrite)
     earlier = open_model_folder(start_from) if start_from else None
@@ -71,6 +71,7 @@ def fit(
         raise InputError(f"{backgrounds} holds no photos. Add some, or leave out --backgrounds.")
     if minutes is None and steps is None:
         minutes = chosen.minutes
+    device = training_device(device)
 
     trained_on = set(earlier.manifest.learnt_from if earlier else ())
     rounds: list[tuple[LabelSet, LabelSet | None]]

@@ -40,7 +40,8 @@ from mm_leafdisease.utils.registration import config_of_revision
 # What follows the training. The out-of-distribution check and the lesion threshold get a share
 # of the time, and use as many photos as it allows.
 CALIBRATION_SHARE = 0.04
-EXPORT_SECONDS, EXPORT_STEPS = 2, 18  # for each stage: the steps measure the machine's speed
+# Exporting a stage takes these seconds and the time of these steps, which follow the machine.
+EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 18, 4
 MIN_TRAINING_SECONDS = 1
 # In logits. Few leaves show only some kinds of lesion, and the others are partly missed.
 UNSEEN_LESIONS = 0.5
@@ -135,7 +136,8 @@ class Training:
                     cfg.model.pop("auxiliary_head", None)
         weights = self._starting_weights(name)
         dataset_args = {"crops": crops, "backgrounds": self._backgrounds} if crops else {}
-        spare_steps = EXPORT_STEPS * len(self.stages) if name == self.stages[-1] else 0
+        export_steps = EXPORT_STEPS if self.recipe.light else HEAVY_EXPORT_STEPS
+        spare_steps = export_steps * len(self.stages) if name == self.stages[-1] else 0
         return StageJob(name, cfg, folder / name, weights, dataset_args, self.device, spare_steps)
 
     def _starting_weights(self, name: StageName) -> Weights | None:
