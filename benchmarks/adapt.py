@@ -15,6 +15,7 @@ import numpy as np
 
 from mm_leafdisease import CascadeInferencer, adapt
 from mm_leafdisease.tool.adaptation.choice import choose_correction
+from mm_leafdisease.tool.adaptation.familiarity import is_own_crop
 from mm_leafdisease.tool.adaptation.samples import read_swatches
 from mm_leafdisease.tool.adaptation.survey import survey_photo
 from mm_leafdisease.tool.adaptation.weights import fit_swatches
@@ -49,6 +50,7 @@ class Crop:
         surveyed = map_in_threads(lambda photo: survey_photo(cascade, photo, "main"), photos)
         self.photos = [each for each in surveyed if each.rated]
         self.rated = [each.rated[0] for each in self.photos]
+        self.own_crop = is_own_crop(cascade, [each.embeddings for each in self.photos])
         self.model, self.whole = model, whole
 
     def ccc(self, taught: list[int], swatches: dict[str, Path] | None = None) -> float:
@@ -60,8 +62,8 @@ class Crop:
         elif taught or swatches:
             weights = choose_correction(
                 [self.rated[index] for index in taught],
-                [each.whole for each in self.photos],
                 fit_swatches(*read_swatches(swatches, ())) if swatches else None,
+                own_crop=self.own_crop,
             ).weights
             if weights is not None:
                 found = [self.rated[index].sample.severity_pct(weights) for index in others]

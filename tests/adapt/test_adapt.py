@@ -4,17 +4,19 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from mm_leafdisease import CascadeInferencer, InputError, adapt, evaluate
+from mm_leafdisease import CascadeInferencer, InputError, adapt, evaluate, fit
+from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.structures import Flag
 
-START = "builtin:coffee"
+START = Path(__file__).parents[1] / "stored/coffee_model"
 GREEN, YELLOW = (40, 130, 60), (40, 190, 220)
 
 
@@ -78,7 +80,7 @@ def test_ratings_find_the_specks_of_a_new_leaf_inside_the_same_outline(adapted, 
     (before,), (after,) = (CascadeInferencer(m)(path).leaves for m in (START, adapted.model))
     assert abs(before.severity_pct - severity) > 2
     assert after.severity_pct == pytest.approx(severity, abs=0.4)
-    assert after.lesion_count == pytest.approx(551, abs=10)
+    assert after.lesion_count == pytest.approx(551, abs=3)
     np.testing.assert_array_equal(after.leaf_mask, before.leaf_mask)
     assert adapted.after.ccc > 0.98 > adapted.before.ccc
     assert not adapted.warnings
@@ -96,7 +98,7 @@ def test_the_new_crop_is_familiar_but_gets_no_name_of_the_old_one(adapted, unsee
 def test_the_folder_records_its_making_and_has_a_format_that_older_releases_refuse(adapted, home):
     manifest = json.loads((adapted.model / "manifest.json").read_text())
     (record,) = manifest["training"]["adaptations"]
-    assert (manifest["format"], record["from"][:7], record["ratings"]) == (2, "coffee@", 6)
+    assert (manifest["format"], record["from"][:13], record["ratings"]) == (2, "coffee_model@", 6)
     scores = evaluate(
         home / "ratings.csv", photos=home / "photos", model=adapted.model, out=home / "scores"
     )
@@ -111,6 +113,27 @@ def test_swatches_work_alone_on_one_photo_and_without_torch(home, unseen, tmp_pa
     subprocess.run([sys.executable, "-c", script, *map(str, command)], check=True)
     (leaf,) = CascadeInferencer(tmp_path)(unseen[0]).leaves
     assert leaf.severity_pct == pytest.approx(unseen[1], rel=0.2)
+
+
+def test_swapped_swatches_get_a_warning(home, tmp_path):
+    swapped = {"leaf": home / "lesion.png", "lesion": home / "leaf.png"}
+    result = adapt(home / "photos/400.png", model=START, out=tmp_path, swatch=swapped)
+    assert "swapped" in result.warnings[0]
+
+
+def test_fit_keeps_the_correction_with_a_lesion_stage_that_it_keeps(adapted, tmp_path):
+    write_drawn_leaves(tmp_path / "labels", 3, seed=0, size=(192, 144))
+    for path in (tmp_path / "labels").glob("*.json"):
+        file = json.loads(path.read_text())
+        shapes = [{**shape, "flags": {}} for shape in file["shapes"] if shape["label"] == "leaf"]
+        path.write_text(json.dumps({**file, "shapes": shapes, "flags": {}}))
+    options = {"recipe": "plain", "steps": 1, "holdout": False, "pretrained": False}
+    out = fit(
+        tmp_path / "labels", out=tmp_path / "model", start_from=adapted.model, **options
+    ).model
+    cascade = CascadeInferencer(out)
+    np.testing.assert_array_equal(cascade.correction, CascadeInferencer(adapted.model).correction)
+    assert (cascade.diseases, cascade.manifest.format) == ((), 2)
 
 
 def test_ratings_that_the_model_already_meets_change_nothing(drawn_labels, plain_model, tmp_path):

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from mm_leafdisease.tool.adaptation.samples import Sample
 from mm_leafdisease.tool.adaptation.weights import (
     Weights,
-    colours_of_network,
     fit_ratings,
     root,
 )
 from mm_leafdisease.utils.threads import map_in_threads
 
 # With a handful of ratings, a smaller gain in squared error is often luck.
-ERROR_RATIO = 0.5
+ERROR_RATIO, OWN_CROP_ERROR_RATIO = 0.5, 0.2
 MAX_FOLDS = 60
 
 
@@ -36,9 +35,14 @@ class Choice:
 
 
 def choose_correction(
-    rated: Sequence[RatedSample], photos: Sequence[Sample], from_swatches: Weights | None
+    rated: Sequence[RatedSample], from_swatches: Weights | None, *, own_crop: bool
 ) -> Choice:
-    """The starting model, the swatches' rule or a fit to the ratings: the first unless outdone."""
+    """The starting model, the swatches' rule or a fit to the ratings: the first unless outdone.
+
+    On its `own_crop` the network has seen many labelled leaves, and is harder to outdo.
+    """
+    if own_crop and from_swatches is not None:
+        from_swatches = np.array([max(from_swatches[0], 1), *from_swatches[1:]])
     if not rated:
         return Choice(from_swatches, np.array([]))
     ratings = np.array([each.rating_pct for each in rated])
@@ -48,12 +52,9 @@ def choose_correction(
         return float(np.square(root(choice.after_pct) - root(ratings)).sum())
 
     best = Choice(None, np.array([each.before_pct for each in rated]))
-    if from_swatches is None:
-        colours = colours_of_network(photos)
-    else:
+    if from_swatches is not None:
         by_swatches = np.array([sample.severity_pct(from_swatches) for sample in samples])
         best = min(Choice(from_swatches, by_swatches), best, key=error)
-        colours = from_swatches
     if len(rated) < 2:
         return best
     folds = np.unique([each.photo for each in rated], return_inverse=True)[1]
@@ -64,11 +65,11 @@ def choose_correction(
 
     def fit_without(fold: int) -> Weights:
         kept = np.flatnonzero(folds != fold)
-        return fit_ratings([samples[index] for index in kept], ratings[kept], colours)
+        return fit_ratings([samples[index] for index in kept], ratings[kept], from_swatches)
 
     *left_out, on_all = map_in_threads(fit_without, [*range(folds.max() + 1), -1])
     after = [s.severity_pct(left_out[fold]) for s, fold in zip(samples, folds, strict=True)]
     fitted = Choice(on_all, np.array(after))
     # The more ratings there are, the smaller the gain that can be told from luck.
-    ratio = ERROR_RATIO ** min(1, 6 / len(rated))
+    ratio = (OWN_CROP_ERROR_RATIO if own_crop else ERROR_RATIO) ** min(1, 6 / len(rated))
     return fitted if error(fitted) < ratio * error(best) else best

@@ -6,17 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from mm_leafdisease.tool.cascade.ood import OODDetector
+from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cascade.stage import Floats
+from mm_leafdisease.tool.structures import LESION
 
 SAME_CROP_SHARE = 0.8  # of the leaves, familiar
 MIN_FOLDS, FOLDS = 3, 10
 HEADROOM = 1.3  # a few photos understate how a crop varies
 
 
-def is_same_crop(earlier: OODDetector, photos: Sequence[Sequence[Floats]]) -> bool:
-    """Whether the starting model knows these leaves, given as each photo's embeddings."""
-    familiar = earlier.distance(np.concatenate(photos)) <= earlier.limit
-    return bool(familiar.mean() >= SAME_CROP_SHARE)
+def gives_names(cascade: Cascade) -> bool:
+    return bool(cascade.diseases) or cascade.lesion_classes != (LESION,)
+
+
+def is_own_crop(start: Cascade, photos: Sequence[Sequence[Floats]]) -> bool:
+    """Whether `start` names the diseases of these leaves, given as each photo's embeddings."""
+    if not gives_names(start):
+        return False
+    familiar = not start.ood or start.ood.distance(np.concatenate(photos)) <= start.ood.limit
+    return bool(np.mean(familiar) >= SAME_CROP_SHARE)
 
 
 def detector_for(earlier: OODDetector, photos: Sequence[Sequence[Floats]]) -> OODDetector:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
-from mm_leafdisease.tool.adaptation.familiarity import detector_for, is_same_crop
+from mm_leafdisease.tool.adaptation.familiarity import detector_for, gives_names
 from mm_leafdisease.tool.adaptation.weights import Weights
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cascade.stage import Floats
 from mm_leafdisease.tool.model_folder import ModelFolder, file_name, write_model_folder
-from mm_leafdisease.tool.structures import LESION
 
 
 def write_adapted_model(
@@ -29,13 +28,12 @@ def write_adapted_model(
     lesions = manifest.stages["lesions"]
     if weights is not None:
         lesions.correction = tuple(weights.round(4).tolist())
-    gives_names = bool(start.diseases) or start.lesion_classes != (LESION,)
-    if start.ood and embeddings and not (gives_names and is_same_crop(start.ood, embeddings)):
+    if start.ood and embeddings:
         content = detector_for(start.ood, embeddings).to_bytes()
         manifest.norms = file_name("norms", ".npy", content)
         files[manifest.norms] = content
         changes.append("Leaves like these are now familiar, and others are flagged unfamiliar.")
-        if gives_names:
+        if gives_names(start):
             lesions.unnamed = True
             manifest.stages.pop("classifier", None)
             changes.append(

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
+from mm_leafdisease.tool.adaptation.samples import Sample
+from mm_leafdisease.tool.adaptation.weights import Weights
 from mm_leafdisease.tool.severity.agreement import Agreement
 
 ENOUGH_RATINGS = 6
@@ -37,3 +41,10 @@ def notes_on_ratings(
 
 def _is_well_above(severity_pct: float, other_pct: float) -> bool:
     return severity_pct > 1.5 * other_pct + 2
+
+
+def look_swapped(by_swatches: Weights, photos: Sequence[Sample]) -> bool:
+    """Whether the network's healthy pixels have the more lesion-like colours."""
+    rows = np.concatenate([photo.features for photo in photos])
+    areas = np.concatenate([photo.areas for photo in photos])
+    return bool(np.cov(rows[:, 0], rows[:, 1:] @ by_swatches[1:], aweights=areas)[0, 1] < 0)

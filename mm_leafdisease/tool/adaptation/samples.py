@@ -29,23 +29,22 @@ class Sample:
 
     features: Floats  # (N, 5)
     areas: Floats  # (N,): what each stands for, in percent of the leaf
-    edge_pct: float  # the lesions on the edge, which no correction changes
 
     @classmethod
     def of(cls, leaves: Sequence[LeafPixels]) -> Self:
         total = sum(np.count_nonzero(leaf.inside) * leaf.cell_px**2 for leaf in leaves) / 100
-        rows, areas, edge = [], [], 0.0
+        rows, areas = [], []
         for leaf in leaves:
-            interior = np.flatnonzero(leaf.interior)
+            interior = np.flatnonzero(leaf.interior())
             chosen = spread(interior, LEAF_PIXELS // len(leaves))
             rows.append(features(leaf.logits.ravel()[chosen], leaf.lab.reshape(-1, 3)[chosen]))
-            cell = leaf.cell_px**2 / total
-            areas.append(np.full(len(chosen), cell * len(interior) / max(len(chosen), 1), "f4"))
-            edge += cell * np.count_nonzero((leaf.inside > leaf.interior) & (leaf.logits > 0))
-        return cls(np.concatenate(rows), np.concatenate(areas), edge)
+            area = leaf.cell_px**2 / total * len(interior) / max(len(chosen), 1)
+            # The pixels next to the edge stand for it too.
+            areas.append(area * (2 - leaf.interior(2).ravel()[chosen]))
+        return cls(np.concatenate(rows), np.concatenate(areas).astype(np.float32))
 
     def severity_pct(self, weights: NDArray) -> float:
-        return self.edge_pct + float(self.areas[self.features @ np.float32(weights) > 0].sum())
+        return float(self.areas[self.features @ np.float32(weights) > 0].sum())
 
     @cached_property
     def binned(self) -> "Sample":
@@ -54,7 +53,7 @@ class Sample:
         bins = np.unique(codes, return_inverse=True)[1]
         areas = np.bincount(bins, self.areas)
         means = [np.bincount(bins, self.areas * column) / areas for column in self.features.T]
-        return Sample(np.stack(means, 1).astype("f4"), areas.astype("f4"), self.edge_pct)
+        return Sample(np.stack(means, 1).astype("f4"), areas.astype("f4"))
 
 
 def read_swatches(swatches: Swatches, lesion_classes: Iterable[str]) -> tuple[Floats, Floats]:

@@ -14,10 +14,12 @@ from mm_leafdisease.tool.cascade.stage import Floats
 Weights = NDArray[np.float64]
 
 UNCORRECTED: Weights = np.array([1.0, 0, 0, 0, 0])
+# The weights of L*, a* and b* to start from: most lesions are less green than their leaf.
+LESS_GREEN = np.array([0, 3.5, 0.6])
 RIDGE = 1e-3
 # The prior's standard deviations: of a colour's weight, and of the threshold, in logits.
 COLOUR_SD, THRESHOLD_SD = 0.3, 4.0
-RATING_SD = 0.1  # the least error that ratings are taken to have, in √percent
+RATING_SD = 0.07  # the least error that ratings are taken to have, in √percent
 STEEPNESS = 6.0  # of the sigmoid that stands in for counting pixels
 MAX_SWATCH_OVERLAP = 0.3
 
@@ -25,16 +27,6 @@ MAX_SWATCH_OVERLAP = 0.3
 def root(severity_pct: NDArray) -> NDArray:
     """The scale on which errors are compared: raters err more on sicker leaves."""
     return np.sqrt(severity_pct + 0.05)
-
-
-def colours_of_network(samples: Sequence[Sample]) -> Weights:
-    """The rule on colour alone that comes nearest to the network's own lesions."""
-    rows = np.concatenate([sample.binned.features for sample in samples])
-    areas = np.concatenate([sample.binned.areas for sample in samples])
-    diseased = rows[:, 0] > 0
-    # Half way to equal classes, since lesions are often a hundredth of the pixels.
-    totals = np.bincount(diseased, areas, 2)
-    return _colour_rule(rows, diseased, areas / np.sqrt(totals[diseased.astype(int)]))
 
 
 def fit_swatches(healthy: Floats, diseased: Floats) -> Weights:
@@ -49,21 +41,30 @@ def fit_swatches(healthy: Floats, diseased: Floats) -> Weights:
             f"Colour does not tell the leaf and lesion swatches apart: {overlap:.0%} of their "
             "pixels look like the other kind. Cut each from one kind of tissue alone."
         )
-    weights[0] = 0.15 + 15 * overlap
+    weights[0] = 0.1 + 15 * overlap
     return weights
 
 
-def fit_ratings(samples: Sequence[Sample], severities_pct: NDArray, colours: Weights) -> Weights:
+def fit_ratings(
+    samples: Sequence[Sample], severities_pct: NDArray, colours: Weights | None
+) -> Weights:
     """The most probable weights, under a prior that keeps them between the network and `colours`.
 
     Ratings say how much is diseased but not where, so each step away from the network costs.
     The ratings' own error is integrated out: the more they scatter, the less they move the weights.
+    `colours` is by default the greenness at which the leaves have their rated area in total.
     """
     binned = [sample.binned for sample in samples]
     rows = np.concatenate([sample.features for sample in binned])
     areas = np.concatenate([sample.areas for sample in binned])
     counts = [len(sample.areas) for sample in binned]
-    firsts, edges = np.cumsum([0, *counts[:-1]]), np.array([s.edge_pct for s in binned])
+    firsts = np.cumsum([0, *counts[:-1]])
+    if colours is None:
+        healthy = np.clip(1 - severities_pct.sum() / areas.sum(), 0, 1)
+        limit = np.quantile(
+            rows[:, 1:4] @ LESS_GREEN, healthy, weights=areas, method="inverted_cdf"
+        )
+        colours = np.array([0, *LESS_GREEN, -limit])
     # One unit along each of these is one standard deviation of the prior.
     axes = np.zeros((5, 5))
     axes[0] = colours - UNCORRECTED
@@ -75,7 +76,7 @@ def fit_ratings(samples: Sequence[Sample], severities_pct: NDArray, colours: Wei
 
     def cost(steps: NDArray) -> tuple[float, NDArray]:
         probs = 0.5 + 0.5 * np.tanh((origin + np.float32(steps) @ slopes) * (STEEPNESS / 2))
-        found = root(np.add.reduceat(areas * probs, firsts) + edges)
+        found = root(np.add.reduceat(areas * probs, firsts))
         errors = found - target
         scatter = errors @ errors + RATING_SD**2
         pulls = np.float32(freedom / scatter * errors / (2 * found) * STEEPNESS)
@@ -92,7 +93,7 @@ def fit_ratings(samples: Sequence[Sample], severities_pct: NDArray, colours: Wei
 
 def _colour_rule(rows: Floats, labels: NDArray[np.bool_], shares: NDArray) -> Weights:
     """Logistic regression on every feature but the network's logit, by Newton's method."""
-    colours, shares = rows[:, 1:].astype(float), shares / shares.sum()
+    colours = rows[:, 1:].astype(float)
     weights, penalty = np.zeros(4), np.diag([RIDGE, RIDGE, RIDGE, 1e-6])
     for _ in range(15):
         probs = expit(colours @ weights)

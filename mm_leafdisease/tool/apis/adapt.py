@@ -8,8 +8,9 @@ import numpy as np
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.adaptation.choice import Choice, RatedSample, choose_correction
+from mm_leafdisease.tool.adaptation.familiarity import is_own_crop
 from mm_leafdisease.tool.adaptation.folder import write_adapted_model
-from mm_leafdisease.tool.adaptation.notes import is_poor, notes_on_ratings
+from mm_leafdisease.tool.adaptation.notes import is_poor, look_swapped, notes_on_ratings
 from mm_leafdisease.tool.adaptation.samples import Swatches, read_swatches, spread
 from mm_leafdisease.tool.adaptation.survey import SurveyedPhoto, survey_photo
 from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, fit_swatches
@@ -79,7 +80,9 @@ def adapt(
     rated = [sample for each in usable for sample in each.rated]
     _check_enough(usable, rated, list(failed.values()), has_swatches=bool(swatch))
     wholes = {each.photo.name: each.whole for each in usable if each.whole}
-    choice = choose_correction(rated, list(wholes.values()), by_swatches)
+    embeddings = [each.embeddings for each in usable]
+    own_crop = is_own_crop(start, embeddings)
+    choice = choose_correction(rated, by_swatches, own_crop=own_crop)
 
     result = AdaptResult(
         model=out, report=out / REPORT, corrected=choice.weights is not None, failed=failed
@@ -89,6 +92,8 @@ def adapt(
     severities = {name: sample.severity_pct(weights) for name, sample in wholes.items()}
     result.summary.append(f"Adapted from {folder.name} on {len(usable)} photos.")
     poor = bool(rated) and _compare(result, rated, choice, severities)
+    if by_swatches is not None and look_swapped(by_swatches, list(wholes.values())):
+        result.warnings.append("The swatches oppose the model's lesions. Are they swapped?")
     record = {
         "from": folder.name,
         "photos": len(usable),
@@ -102,7 +107,7 @@ def adapt(
         folder,
         start,
         weights=choice.weights,
-        embeddings=[] if poor else [each.embeddings for each in usable],
+        embeddings=[] if poor or own_crop else embeddings,
         record=record,
         trained_on={photo_digest(each.photo.path) for each in usable if each.rated},
     )

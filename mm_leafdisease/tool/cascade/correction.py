@@ -15,7 +15,7 @@ from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.structures import FIRST_LESION, LEAF, CellMask, Pixels
 
 MAX_LOGIT = 8  # beyond this a network is no more often right
-EDGE = 0.003  # of the root of the leaf's area: colours there are mixed with the backdrop's
+EDGE = 0.005  # of the root of the leaf's area: colours there are mixed with the backdrop's
 MAX_CELLS = 16_000_000
 
 # From OpenCV's 8-bit Lab to (L* − 50, a*, b*) ÷ 10.
@@ -29,7 +29,7 @@ class LeafPixels:
     frame: Frame
     cell_px: int
     inside: Pixels  # 1 on the leaf
-    interior: Pixels  # 1 away from its edge, where colour counts
+    edge: Pixels  # the structuring element that takes its edge off
     logits: Floats
     lab: Pixels
 
@@ -44,11 +44,14 @@ class LeafPixels:
         frame = Frame.of_box((x0, y0, x0 + width * cell_px, y0 + height * cell_px), (width, height))
         zoom = mask.cell_px // cell_px
         inside = (mask.cells > 0).view(np.uint8).repeat(zoom, 1)[:, :width].repeat(zoom, 0)[:height]
-        edge = 2 * math.ceil(EDGE * math.sqrt(np.count_nonzero(inside))) + 1
-        interior = cv2.erode(inside, np.ones((edge, edge), np.uint8), borderValue=0)
+        edge = np.ones((2 * round(EDGE * math.sqrt(np.count_nonzero(inside))) + 1,) * 2, np.uint8)
         logits = frame.take(binary_logits(leaf.logits, FIRST_LESION), _frame_of(leaf), fill=None)
         lab = to_lab(frame.cut(photo, fill=None))
-        return cls(frame, cell_px, inside, interior, logits.clip(-MAX_LOGIT, MAX_LOGIT), lab)
+        return cls(frame, cell_px, inside, edge, logits.clip(-MAX_LOGIT, MAX_LOGIT), lab)
+
+    def interior(self, edges: int = 1) -> Pixels:
+        """1 on the leaf, less this many widths of its edge."""
+        return cv2.erode(self.inside, self.edge, iterations=edges, borderValue=0)
 
 
 def to_lab(bgr: Pixels) -> Pixels:
@@ -73,7 +76,9 @@ def correct_lesions(
     scores = pixels.logits * weights[0] + (weights[1:4] @ _LAB_OFFSET + weights[4])
     for channel, weight in zip(cv2.split(pixels.lab), weights[1:4] * _LAB_SCALE, strict=True):
         scores += channel * weight
-    np.copyto(scores, pixels.logits, where=pixels.interior == 0)
+    # On the edge, a lesion counts only as the end of one further in.
+    reach = cv2.dilate(pixels.interior() & (scores > 0), pixels.edge)
+    scores[(scores > 0) & (reach == 0)] = -MAX_LOGIT
 
     ids: np.uint8 | Pixels = np.uint8(FIRST_LESION)
     if len(leaf.logits) > FIRST_LESION + 1:
