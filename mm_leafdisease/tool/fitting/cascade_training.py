@@ -41,7 +41,7 @@ from mm_leafdisease.utils.registration import config_of_revision
 # of the time, and use as many photos as it allows.
 CALIBRATION_SHARE = 0.04
 # Exporting a stage takes these seconds and the time of these steps, which follow the machine.
-EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 18, 4
+EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 30, 4
 MIN_TRAINING_SECONDS = 1
 # In logits. Few leaves show only some kinds of lesion, and the others are partly missed.
 UNSEEN_LESIONS = 0.5
