@@ -60,9 +60,10 @@ class Crop:
         if self.whole and (taught or swatches):
             found = self._through_adapt(taught, others, swatches)
         elif taught or swatches:
+            wholes = [each.whole for each in self.photos]
             weights = choose_correction(
                 [self.rated[index] for index in taught],
-                fit_swatches(*read_swatches(swatches, ())) if swatches else None,
+                fit_swatches(*read_swatches(swatches, ()), wholes) if swatches else None,
                 own_crop=self.own_crop,
             ).weights
             if weights is not None:

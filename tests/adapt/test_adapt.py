@@ -12,7 +12,10 @@ import pytest
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer, InputError, adapt, evaluate, fit
+from mm_leafdisease.tool.adaptation.samples import Sample
+from mm_leafdisease.tool.adaptation.weights import fit_swatches
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
+from mm_leafdisease.tool.cascade.correction import features, to_lab
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.structures import Flag
 
@@ -113,6 +116,17 @@ def test_swatches_work_alone_on_one_photo_and_without_torch(home, unseen, tmp_pa
     subprocess.run([sys.executable, "-c", script, *map(str, command)], check=True)
     (leaf,) = CascadeInferencer(tmp_path)(unseen[0]).leaves
     assert leaf.severity_pct == pytest.approx(unseen[1], rel=0.2)
+
+
+def test_a_colour_that_no_swatch_shows_is_left_to_the_network():
+    def pixels(logit, colour):
+        return features(logit, to_lab(tissue(colour, (20, 20))).reshape(-1, 3))
+
+    swatches = pixels(0, GREEN), pixels(0, (50, 60, 130))
+    for logit, severity in (5, 50), (-5, 0):
+        rows = np.concatenate([pixels(-5, GREEN), pixels(logit, (40, 200, 190))])
+        leaf = Sample(rows, np.full(800, 100 / 800, np.float32))
+        assert leaf.severity_pct(fit_swatches(*swatches, [leaf])) == pytest.approx(severity, abs=1)
 
 
 def test_swapped_swatches_get_a_warning(home, tmp_path):

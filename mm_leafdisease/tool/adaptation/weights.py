@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from mm_leafdisease.errors import InputError
@@ -22,6 +23,8 @@ COLOUR_SD, THRESHOLD_SD = 0.3, 4.0
 RATING_SD = 0.07  # the least error that ratings are taken to have, in √percent
 STEEPNESS = 6.0  # of the sigmoid that stands in for counting pixels
 MAX_SWATCH_OVERLAP = 0.3
+SWATCH_REACH = 1.5  # in features: a colour difference of 15
+SURE_LOGIT = 2
 
 
 def root(severity_pct: NDArray) -> NDArray:
@@ -29,8 +32,11 @@ def root(severity_pct: NDArray) -> NDArray:
     return np.sqrt(severity_pct + 0.05)
 
 
-def fit_swatches(healthy: Floats, diseased: Floats) -> Weights:
-    """Colour decides as far as it tells the swatches apart, and the network does the rest."""
+def fit_swatches(healthy: Floats, diseased: Floats, photos: Sequence[Sample] = ()) -> Weights:
+    """Colour decides as far as it tells the swatches apart, and the network does the rest.
+
+    Colours of the `photos` that are like no swatch are learnt from the network, where it is sure.
+    """
     rows = np.concatenate([healthy, diseased])
     labels = np.arange(len(rows)) >= len(healthy)
     shares = np.where(labels, 0.5 / len(diseased), 0.5 / len(healthy))
@@ -41,7 +47,20 @@ def fit_swatches(healthy: Floats, diseased: Floats) -> Weights:
             f"Colour does not tell the leaf and lesion swatches apart: {overlap:.0%} of their "
             "pixels look like the other kind. Cut each from one kind of tissue alone."
         )
-    weights[0] = 0.1 + 15 * overlap
+    if photos:
+        others = np.concatenate([photo.features for photo in photos])
+        areas = np.concatenate([photo.areas for photo in photos]) / (100 * len(photos))
+        # The 30th nearest, so that a few stray pixels of a swatch do not speak for a colour.
+        distances = KDTree(rows[:, 1:4]).query(
+            others[:, 1:4], k=[30], distance_upper_bound=SWATCH_REACH
+        )[0]
+        unlike = np.isinf(distances[:, 0]) & (np.abs(others[:, 0]) > SURE_LOGIT)
+        weights = _colour_rule(
+            np.concatenate([rows, others[unlike]]),
+            np.concatenate([labels, others[unlike, 0] > 0]),
+            np.concatenate([shares, 2 * areas[unlike]]),
+        )
+    weights[0] = 0.12 + 10 * overlap
     return weights
 
 

@@ -70,7 +70,8 @@ def adapt(
     inputs = [Path(str(folder.root), MANIFEST)]
     check_output_dir(out, [MANIFEST, REPORT], inputs=inputs, overwrite=overwrite)
     claim_model_folder(out, overwrite=overwrite)
-    by_swatches = fit_swatches(*read_swatches(swatch, start.lesion_classes)) if swatch else None
+    swatches = read_swatches(swatch, start.lesion_classes) if swatch else None
+    by_colour = fit_swatches(*swatches) if swatches else None  # refuses bad ones before any work
 
     chosen = _photos_to_use(as_paths(photos), ratings, column)
     work = map_in_threads(lambda photo: survey_photo(start, photo, leaves), chosen)
@@ -82,6 +83,7 @@ def adapt(
     wholes = {each.photo.name: each.whole for each in usable if each.whole}
     embeddings = [each.embeddings for each in usable]
     own_crop = is_own_crop(start, embeddings)
+    by_swatches = fit_swatches(*swatches, list(wholes.values())) if swatches else None
     choice = choose_correction(rated, by_swatches, own_crop=own_crop)
 
     result = AdaptResult(
@@ -92,7 +94,7 @@ def adapt(
     severities = {name: sample.severity_pct(weights) for name, sample in wholes.items()}
     result.summary.append(f"Adapted from {folder.name} on {len(usable)} photos.")
     poor = bool(rated) and _compare(result, rated, choice, severities)
-    if by_swatches is not None and look_swapped(by_swatches, list(wholes.values())):
+    if by_colour is not None and look_swapped(by_colour, list(wholes.values())):
         result.warnings.append("The swatches oppose the model's lesions. Are they swapped?")
     record = {
         "from": folder.name,
