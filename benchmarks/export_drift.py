@@ -20,11 +20,11 @@ from mm_leafdisease.tool.scoring.scoring import compare_photos, score
 
 
 def main(data: Path, model: Path) -> None:
-    labels, bundle = read_labels([data / "coffee/val"], COFFEE_CLASSES), open_model_folder(model)
-    stages = {name: load_trained_stage(bundle, name).in_torch() for name in bundle.manifest.stages}
+    labels, folder = read_labels([data / "coffee/val"], COFFEE_CLASSES), open_model_folder(model)
+    stages = {name: load_trained_stage(folder, name).in_torch() for name in folder.manifest.stages}
     cascades = {
         "exported": CascadeInferencer(model, device="cpu"),
-        "torch": CascadeInferencer(Cascade(bundle.manifest, stages)),
+        "torch": CascadeInferencer(Cascade(folder.manifest, stages)),
     }
     severities = []
     for name, cascade in cascades.items():

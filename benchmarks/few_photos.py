@@ -28,9 +28,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--photos", type=int, nargs="+", default=[10])
     parser.add_argument("--draws", type=int, default=1)
-    parser.add_argument("--steps", type=int, nargs=2, help="of each stage, in place of 3 minutes")
+    parser.add_argument("--steps", type=int, help="of the lesion stage, in place of 3 minutes")
     options = parser.parse_args()
-    steps = options.steps and dict(zip(("outline", "lesions"), options.steps, strict=True))
+    steps = options.steps and {"lesions": options.steps}
     console.quiet = True
     print("| Photos | Draw | Lesion steps | Lesion IoU | Severity CCC | MAE, points |")
     for count in options.photos:

@@ -1,4 +1,4 @@
-"""Score a model fitted on coffee in clutter, and on other crops.
+"""Score a model on coffee leaves in clutter, and count the other crops that it flags.
 
     python benchmarks/field_accuracy.py DATA MODEL
 
@@ -17,7 +17,6 @@ import numpy as np
 from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.augmentation.crop_cache import LeafCrop, load_crop_cache
 from mm_leafdisease.tool.augmentation.field_scenes import compose, save_scene
-from mm_leafdisease.tool.augmentation.scene import LaidLeaf, Scene
 from mm_leafdisease.tool.imaging.find import find_photos
 from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.read import read_labels
@@ -48,33 +47,12 @@ def cluttered(
     return replace(labels, photos=tuple(photos))
 
 
-def tiled(labels: LabelSet, folder: Path) -> LabelSet:
-    """The photos themselves, four to a picture."""
-
-    def square(arrays: list[np.ndarray]) -> np.ndarray:
-        return np.vstack([np.hstack(arrays[:2]), np.hstack(arrays[2:])])
-
-    sprites, photos = leaves_of(labels), []
-    for first in range(0, len(sprites) - 3, 4):
-        four = sprites[first : first + 4]
-        masks = [sprite.photo.masks() for sprite in four]
-        scene = Scene(
-            square([open_photo(sprite.photo.path).pixels() for sprite in four]),
-            square([mask.instances * number for number, mask in enumerate(masks, 1)]),
-            square([mask.classes for mask in masks]),
-            [LaidLeaf(1, sprite) for sprite in four],
-        )
-        photos.append(save_scene(scene, folder / f"tiled_{first}.jpg"))
-    return replace(labels, photos=tuple(photos))
-
-
 def main(data: Path, model: Path) -> None:
     cascade = CascadeInferencer(model)
     coffee = read_labels([data / "coffee/val"], COFFEE_CLASSES)
     with TemporaryDirectory() as scratch:
         sets = {
             "alone": coffee,
-            "tiled": tiled(coffee, Path(scratch)),
             "scenes": cluttered(coffee, data / "leaf-boxes/val", Path(scratch), [3, 4, 5, 6] * 25),
         }
         for name, labels in sets.items():
@@ -85,7 +63,7 @@ def main(data: Path, model: Path) -> None:
             print(f"\n{name}: {headline(metrics)}")
             print(f"  Extra and not unfamiliar: {metrics['extra_familiar_leaves']}")
             print(f"  Coffee leaves unfamiliar: {doubted} of {len(matched)}")
-    for name in "potato/val/images", "tomato/Images", "vine":
+    for name in ("potato/val/images", "tomato/Images", "vine") if cascade.ood else ():
         results = map_in_threads(cascade, [path for _, path in find_photos([data / name])])
         refused = [all(Flag.UNFAMILIAR in leaf.flags for leaf in r.leaves) for r in results]
         print(f"{name}: {sum(refused)} of {len(refused)} photos unfamiliar or no_leaf")

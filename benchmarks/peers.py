@@ -8,8 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import mm_leafdisease  # isort: skip  (first, as it turns ONNX Runtime's usage reports off)
-
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
 
 import cv2
@@ -17,18 +15,11 @@ import numpy as np
 import openvino
 import segmentation_models_pytorch as smp
 import torch
-from mmengine.registry import init_default_scope
 
-from mm_leafdisease.tool.fitting.stage_config import shipped_config
-from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
-from mm_leafdisease.tool.imaging.crops import box_view
-from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.model_folder import open_model_folder
 from mm_leafdisease.utils.threads import usable_cores
 
 Peer = Callable[[Path], Any]
 UNET_SIZE = (512, 256)
-mm_leafdisease.register_all()
 
 
 def decode(path: Path, flags: int = cv2.IMREAD_COLOR) -> Any:
@@ -59,37 +50,6 @@ def unet_in_openvino(*, alone: bool) -> Peer:
         if not hasattr(local, "request"):
             local.request = model.create_infer_request()
         return _severity(local.request.infer(_unet_input(decode(path, flags)))[0])
-
-    return run
-
-
-def through_mm(model: Path) -> Peer:
-    """A field model's three networks through `inference_detector` and `inference_model`."""
-    from mmdet.apis import inference_detector
-    from mmseg.apis import inference_model
-
-    bundle = open_model_folder(model)
-    manifest, networks = bundle.manifest, {}
-    for name, spec in manifest.stages.items():
-        networks[name] = load_trained_stage(bundle, name).network.model
-        networks[name].cfg = shipped_config(spec.config, manifest.lesion_classes, manifest.diseases)
-
-    def run(path: Path) -> list[float]:
-        pixels = decode(path)
-        init_default_scope("mmdet")
-        found = inference_detector(networks["detector"], pixels).pred_instances
-        init_default_scope("mmseg")
-        severities = []
-        for box in found.bboxes[found.scores > 0.35].numpy():
-            around, close = (
-                box_view(box, manifest.stages[name].sizing).cut(open_photo(pixels))
-                for name in ("outline", "lesions")
-            )
-            outline = inference_model(networks["outline"], around).pred_sem_seg.data[0].byte()
-            close = cv2.copyTo(close, cv2.resize(outline.numpy(), close.shape[1::-1]))
-            logits = inference_model(networks["lesions"], close).seg_logits.data[None]
-            severities.append(_severity(logits.numpy()))
-        return severities
 
     return run
 

@@ -79,14 +79,14 @@ def time_plain(data: Path, model: Path, scratch: Path) -> None:
         "`predict --save none`": (predicting(model, scratch, "none"), photos),
         "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
         "`CascadeInferencer`, one thread": (looped(CascadeInferencer(model)), photos[:100]),
-        "`CascadeInferencer`, a thread a core": (threaded(CascadeInferencer(model)), photos[:100]),
+        "`CascadeInferencer` on a list": (CascadeInferencer(model), photos[:100]),
         "U-Net in a torch loop": (looped(peers.unet_in_torch()), photos[:30]),
         "U-Net on OpenVINO, in a loop": (looped(peers.unet_in_openvino(alone=True)), photos[:60]),
-        "U-Net on OpenVINO, a thread a core": (
+        "U-Net on OpenVINO, one thread per core": (
             threaded(peers.unet_in_openvino(alone=False)),
             photos[:60],
         ),
-        "Decoding alone, a thread a core": (threaded(peers.decode), photos),
+        "Decoding alone, one thread per core": (threaded(peers.decode), photos),
     }
     report("`plain`, 2048×1024", ms_per_photo(jobs))
     one = cold_seconds(
@@ -102,8 +102,7 @@ def time_field(data: Path, model: Path, scratch: Path) -> None:
     jobs = {
         "`predict --save none`": (predicting(model, scratch, "none"), photos),
         "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
-        "The same weights through MM's APIs": (looped(peers.through_mm(model)), photos[:15]),
-        "Decoding alone, a thread a core": (threaded(peers.decode), photos),
+        "Decoding alone, one thread per core": (threaded(peers.decode), photos),
     }
     if find_spec("ultralytics"):
         jobs["Ultralytics YOLO11n-seg on OpenVINO"] = looped(peers.ultralytics(scratch)), photos

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
+from mm_leafdisease.tool.labels.read import read_labels
 
 REPO = Path(__file__).parents[1]
 PAGES = [
@@ -57,7 +58,14 @@ def test_the_tutorial_leads_to_a_trials_answer(plain_model, tmp_path, monkeypatc
     Path("design.csv").write_text(blocks(page, "csv")[0])
     write_drawn_leaves(Path("labels"), 10, seed=0, size=(192, 144))
     for seed, folder in enumerate(pd.read_csv("design.csv").photo, 1):
-        write_drawn_leaves(Path("photos", folder), 3, seed=seed, size=(256, 192))
+        write_drawn_leaves(Path("photos", folder), 3, seed=seed)
+    truth = read_labels([Path("photos/april/101"), Path("photos/april/102")]).photos
+    ratings = [
+        f"{p.path.relative_to('photos')},{100 * (ids > 1).sum() / (ids > 0).sum()}"
+        for p in truth
+        for ids in [p.masks().classes]
+    ]
+    Path("ratings.csv").write_text("\n".join(["photo,severity_pct", *ratings]))
     for arguments in commands(page):
         if arguments[0] == "fit":  # minutes of training, which other tests cover
             shutil.copytree(plain_model, "model")

@@ -3,7 +3,8 @@
 _base_ = ["runtime.py", "leaf_data.py"]
 
 pack = dict(
-    type="mmseg.PackSegInputs", meta_keys=("img_path", "ori_shape", "img_shape", "disease_id")
+    type="mmseg.PackSegInputs",
+    meta_keys=("img_path", "ori_shape", "img_shape", "disease_id", "extents"),
 )
 samples = dict(type="LeafSamples", data_root=_base_.data_root, leaf_side=288, pipeline=[pack])
 train_dataloader = dict(

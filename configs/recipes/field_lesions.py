@@ -1,4 +1,4 @@
-"""The `plain` lesion network, trained with clutter and neighbours around each leaf."""
+"""The `plain` lesion network, trained in outdoor light and with clutter around each leaf."""
 
 _base_ = "plain_lesions.py"
 

@@ -6,15 +6,15 @@ stage = dict(view="cutout", side=288, shape="area", knows_outline=True)
 train_dataloader = val_dataloader = test_dataloader = dict(
     dataset=dict(
         kind="lesions",
-        side=64,
+        side=80,
         field=False,
         metainfo=dict(classes=_base_.classes, diseases=_base_.diseases),
     )
 )
-train_dataloader = dict(train_dataloader, batch_size=32)
+train_dataloader = dict(train_dataloader, batch_size=20)
 custom_hooks = [
     *_base_.custom_hooks,
-    dict(type="PatchGrowthHook", side=128, batch_size=8, last_share=0.3),
+    dict(type="PatchGrowthHook", side=160, batch_size=6, last_share=0.45),
 ]
 model = dict(
     backbone=dict(blocks=(1, 2, 1)),
@@ -34,7 +34,7 @@ model = dict(
         channels=256,
         num_classes=max(len(_base_.diseases), 2),
         on_lesions=True,
-        loss_weight=0.1,
+        loss_weight=0.15,
     ),
 )
-optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.35))
+optim_wrapper = dict(optimizer=dict(lr=1.5e-3), paramwise_cfg=dict(backbone_lr_mult=0.5))

@@ -18,7 +18,7 @@ class LeafData(NamedTuple):
     data_root: str
     classes: list[str]
     diseases: list[str]
-    lesions_outlined: str  # all, some or none; only with "all" is the leaf's edge learnt
+    lesions_outlined: str  # all, some or none; only with "all" is the leaf's edge trained
 
 
 _argument: ContextVar[LeafData] = ContextVar("leaf_data")

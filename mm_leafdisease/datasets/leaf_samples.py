@@ -13,25 +13,25 @@ from torch.utils.data import Dataset
 
 from mm_leafdisease.datasets.leaf_seg_dataset import NO_DISEASE_ID
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
+from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
 from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
 from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
+from mm_leafdisease.tool.augmentation.outline_targets import outline_targets
 from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
 from mm_leafdisease.tool.dataset_folder.index import SPLITS, read_dataset
-from mm_leafdisease.tool.imaging.find import find_photos
+from mm_leafdisease.tool.structures import FIRST_LESION, Pixels
 
-Kind = Literal["boxes", "outline_in_box", "outlines_in_photo", "lesions", "named_leaf"]
+Kind = Literal["boxes", "outlines", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}
-DRAWN_FOR_FIELD, DRAWN_FOR_PLAIN = 480, 64  # backgrounds
+PAINTED = 0.04  # enough that a fit does not forget dead and yellow parts
 
 
 @DATASETS.register_module()
 class LeafSamples(Dataset):
     """Sample `n` is always the same picture of `side` pixels, made from one split's leaves.
 
-    `leaf_side` is the size at which the lesion network sees a leaf, and `photo_side` that at which
-    the outline network sees a whole photo. `field` puts clutter around the lesion network's
-    leaves. `backgrounds` is a folder of photos without leaves to measure. The splits share
+    `leaf_side` is the size at which the lesion network sees a leaf. `field` gives that network
+    outdoor light. `backgrounds` is a folder of photos without leaves to measure. The splits share
     neither leaves nor backgrounds. `crops` takes the place of the folder `data_root`.
     """
 
@@ -45,29 +45,36 @@ class LeafSamples(Dataset):
         pipeline: Sequence[dict],
         metainfo: dict,
         leaf_side: int,
-        photo_side: int = 0,
         field: bool = True,
-        backgrounds: str | Backgrounds | None = None,
+        backgrounds: str | Sequence[Pixels] | None = None,
         crops: CropCache | None = None,
     ) -> None:
-        root = Path(data_root)
         self.diseases = list(metainfo.get("diseases", ()))
         self.metainfo = dict(metainfo)
-        self.split, self.kind, self.side, self.photo_side = split, kind, side, photo_side
-        self.stock = crops or load_crop_cache(read_dataset(root)[split], leaf_side)
+        self.split, self.kind, self.side = split, kind, side
         self.pipeline = Compose(pipeline)
-        if not self._teachers():
+        cache = crops or load_crop_cache(read_dataset(Path(data_root))[split], leaf_side)
+        if backgrounds is None or isinstance(backgrounds, str):
+            backgrounds = load_backgrounds(backgrounds, split)
+        self._scenes = SceneSamples(cache, backgrounds)
+        # With a class for each disease, nothing says which a painted symptom would be.
+        painted = PAINTED if len(metainfo["classes"]) == FIRST_LESION + 1 else 0
+        if field:
+            backgrounds = [*backgrounds, *(picture.pixels for picture in cache.pictures)]
+        self._patches = LesionPatches(
+            cache.crops, leaf_side, backgrounds, painted=painted, outdoors=field
+        )
+        sources = {
+            "boxes": cache.pictures,
+            "outlines": self._scenes.outlined,
+            "lesions": self._patches.crops,
+            "named_leaf": self._scenes.named,
+        }
+        if not sources[kind]:
             raise InputError(
-                f"{root}: its {split} labels have nothing to teach {kind.replace('_', ' ')} from. "
-                "Prepare labels that have it, or train another config."
+                f"{data_root}: its {split} labels have nothing to train {kind.replace('_', ' ')} "
+                "on. Prepare labels that have it, or train another config."
             )
-        if not isinstance(backgrounds, Backgrounds):
-            drawn = DRAWN_FOR_FIELD if field else DRAWN_FOR_PLAIN
-            backgrounds = backgrounds_of(split, drawn, backgrounds)
-        self._scenes = SceneSamples(self.stock, backgrounds, side)
-        if kind == "lesions":
-            clutter = backgrounds if field else None
-            self._patches = LesionPatches(self.stock.sprites, leaf_side, clutter)
 
     def __len__(self) -> int:
         return LENGTHS[self.split]
@@ -79,17 +86,8 @@ class LeafSamples(Dataset):
         known = {"img_id": number, "img_path": f"{number}.png", "scale_factor": (1.0, 1.0)}
         return self.pipeline(known | {"ori_shape": shape, "img_shape": shape} | sample)
 
-    def _teachers(self) -> list[Any]:
-        if self.kind == "boxes":
-            return self.stock.pictures
-        if self.kind == "lesions":
-            return [sprite for sprite in self.stock.sprites if sprite.photo.has_lesions]
-        if self.kind == "named_leaf":
-            return [sprite for sprite in self.stock.sprites if sprite.disease]
-        return self.stock.whole_leaves
-
     def _boxes(self, rng: Generator) -> dict[str, Any]:
-        pixels, boxes = self._scenes.boxes(rng)
+        pixels, boxes = self._scenes.boxes(rng, self.side)
         return {
             "img": pixels,
             "gt_bboxes": HorizontalBoxes(boxes.astype(np.float32)),
@@ -97,28 +95,20 @@ class LeafSamples(Dataset):
             "gt_ignore_flags": np.zeros(len(boxes), bool),
         }
 
-    def _outline_in_box(self, rng: Generator) -> dict[str, Any]:
-        return self._segmented(*self._scenes.outline_in_box(rng))
-
-    def _outlines_in_photo(self, rng: Generator) -> dict[str, Any]:
-        return self._segmented(*self._scenes.outlines_in_photo(rng, self.photo_side))
+    def _outlines(self, rng: Generator) -> dict[str, Any]:
+        scene = self._scenes.outlines(rng, self.side)
+        classes, extents = outline_targets(scene)
+        return self._segmented(scene.pixels, classes) | {"extents": extents}
 
     def _lesions(self, rng: Generator) -> dict[str, Any]:
         return self._segmented(*self._patches.draw(rng, self.side))
 
     def _named_leaf(self, rng: Generator) -> dict[str, Any]:
-        pixels, disease = self._scenes.named_leaf(rng)
+        pixels, disease = self._scenes.named_leaf(rng, self.side)
         return self._segmented(pixels, np.zeros(pixels.shape[:2], np.uint8), disease)
 
     def _segmented(
-        self, pixels: np.ndarray, classes: np.ndarray, disease: str | None = None
+        self, pixels: Pixels, classes: Pixels, disease: str | None = None
     ) -> dict[str, Any]:
         number = self.diseases.index(disease) if disease in self.diseases else NO_DISEASE_ID
         return {"img": pixels, "gt_seg_map": classes, "disease_id": number}
-
-
-def backgrounds_of(split: str, count: int, folder: str | Path | None) -> Backgrounds:
-    """Every fifth of the user's photos is kept for validation."""
-    found = [path for _, path in find_photos([Path(folder)])] if folder else []
-    photos = [path for number, path in enumerate(found) if (number % 5 == 4) == (split == "val")]
-    return Backgrounds(count, [SPLITS.index(split)], photos)

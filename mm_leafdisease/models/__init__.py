@@ -10,6 +10,7 @@ from mm_leafdisease.models.decode_heads.cbam_aspp_head import CBAMASPPHead
 from mm_leafdisease.models.decode_heads.disease_head import DiseaseHead
 from mm_leafdisease.models.decode_heads.fcn8s_head import FCN8sHead
 from mm_leafdisease.models.decode_heads.leaf_decoder_head import LeafDecoderHead
+from mm_leafdisease.models.decode_heads.leaf_instance_head import LeafInstanceHead
 from mm_leafdisease.models.decode_heads.light_head import LightHead
 from mm_leafdisease.models.decode_heads.summed_atrous_head import SummedAtrousHead
 from mm_leafdisease.models.decode_heads.unet_heads import UNetDecoderHead, UNetPlusPlusHead
@@ -34,6 +35,7 @@ __all__ = [
     "LeafDecoderHead",
     "LeafDiceLoss",
     "LeafFocalLoss",
+    "LeafInstanceHead",
     "LightHead",
     "MRANeck",
     "OneKindAugPreProcessor",

@@ -34,6 +34,7 @@ class StageSpec(BaseModel):
     side: Annotated[int, Field(ge=32, le=4096)]
     shape: Literal["area", "stretch", "pad", "trim"]
     knows_outline: bool = False  # of a lesion network: its background class can be believed
+    tells_leaves_apart: bool = False  # of an outline network: it marks edges, and gives `extents`
     lesion_shift: Annotated[float, Field(ge=-5, le=5)] = 0  # added to the lesion classes' logits
     # Of an adapted lesion stage: the weights of its logit, L*, a*, b* and 1, and whether its
     # class and disease names are withheld, as they are of another crop.
@@ -120,8 +121,9 @@ def write_model_folder(folder: Path, manifest: Manifest, files: Mapping[str, byt
     """Replace the model in `folder` in one step: until the manifest lands, the old one is whole."""
     earlier = _stored_manifest(folder).files if (folder / MANIFEST).exists() else []
     # An older release would ignore what it does not know, and give other numbers.
-    adapted = any(spec.correction or spec.unnamed for spec in manifest.stages.values())
-    manifest = manifest.model_copy(update={"format": 2 if adapted else 1})
+    specs = manifest.stages.values()
+    newer = any(spec.correction or spec.unnamed or spec.tells_leaves_apart for spec in specs)
+    manifest = manifest.model_copy(update={"format": 2 if newer else 1})
     for name, content in files.items():
         write_whole(folder / name, content)
     write_whole(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")

@@ -13,6 +13,7 @@ Pixels = NDArray[np.uint8]
 Box = tuple[int, int, int, int]  # x0, y0, x1, y1; x1 and y1 are one past the last pixel
 
 BACKGROUND, LEAF, FIRST_LESION, IGNORE = 0, 1, 2, 255
+LEAF_EDGE, OTHER_FOLIAGE = 2, 3  # in place of lesions, for the network that tells leaves apart
 HEALTHY = "healthy"
 LESION = "lesion"  # the one lesion class of a model that tells no kinds apart
 HEALTHY_BELOW_PCT = 0.1
@@ -49,7 +50,7 @@ class Flag(StrEnum):
     HIDDEN = (
         "hidden",
         True,
-        "mostly behind other leaves",
+        "much of it is behind other leaves",
         "Photograph the leaf with nothing in front of it.",
     )
     TOUCHING = (
@@ -60,6 +61,12 @@ class Flag(StrEnum):
     )
     SMALL = ("small", True, "too few pixels to measure", "Photograph the leaf from closer.")
     BLURRED = ("blurred", True, "out of focus", "Take the photo again, in focus.")
+    UNCERTAIN = (
+        "uncertain",
+        True,
+        "the model is unsure that this is one whole leaf",
+        "Check the outline. Photograph the leaf from closer, or on a plain backdrop.",
+    )
     UNFAMILIAR = (
         "unfamiliar",
         True,
@@ -71,6 +78,12 @@ class Flag(StrEnum):
         True,
         "no colour, which the model needs to find lesions",
         "Use a colour photo.",
+    )
+    AMBIGUOUS = (
+        "ambiguous",
+        False,
+        "much of the diseased area could as well be healthy",
+        "Check the overlay. Use even, white light, or adapt the model to what you count.",
     )
     NAME_CONFLICT = (
         "name_conflict",

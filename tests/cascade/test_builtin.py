@@ -12,13 +12,14 @@ from mm_leafdisease.utils.builtin_models import BUILTIN
 
 
 def test_it_is_small_and_its_card_gives_its_own_scores():
-    assert sum(path.stat().st_size for path in BUILTIN.rglob("*")) < 20_000_000
+    for model in "coffee", "leaf":
+        assert sum(path.stat().st_size for path in (BUILTIN / model).iterdir()) < 40_000_000
     scores = open_model_folder("builtin:coffee").manifest.training["scores"]
     card = (BUILTIN / "coffee/README.md").read_text(encoding="utf-8")
     assert "| {lesion_iou:.1f} | {severity_ccc:.3f} | {severity_mae:.2f} |".format(**scores) in card
 
 
-def test_it_runs_only_by_name_and_doubts_leaves_that_are_not_coffee(drawn_labels, tmp_path):
+def test_it_runs_only_by_name_and_flags_leaves_that_are_not_coffee(drawn_labels, tmp_path):
     command = ["predict", str(drawn_labels), "--out", str(tmp_path)]
     assert CliRunner().invoke(app, command).exit_code == 2
     run = CliRunner().invoke(app, [*command, "--model", "builtin:coffee"])
@@ -28,11 +29,12 @@ def test_it_runs_only_by_name_and_doubts_leaves_that_are_not_coffee(drawn_labels
 
 def test_its_weights_still_fit_the_shipped_configs(drawn_labels):
     """CUDA and `fit --from` rebuild a stored model's networks from them."""
-    bundle = open_model_folder("builtin:coffee")
-    stages = {name: load_trained_stage(bundle, name).in_torch() for name in bundle.manifest.stages}
-    in_torch = Cascade(bundle.manifest, stages)
+    folder = open_model_folder("builtin:coffee")
+    stages = {name: load_trained_stage(folder, name).in_torch() for name in folder.manifest.stages}
+    in_torch = Cascade(folder.manifest, stages)
     exported = CascadeInferencer("builtin:coffee", device="cpu")
     photos = sorted(drawn_labels.glob("*.jpg"))[:5]
     severities = [exported(photo).severity_pct for photo in photos]
     assert np.max(severities) > 1
-    assert [in_torch(open_photo(p)).severity_pct for p in photos] == approx(severities, abs=1)
+    # int8 moves most where a network is undecided, as this one is on drawn leaves.
+    assert [in_torch(open_photo(p)).severity_pct for p in photos] == approx(severities, abs=2.5)

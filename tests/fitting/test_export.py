@@ -31,10 +31,10 @@ def export(pairs, photos, out):
 def test_stock_checkpoints_become_a_model_that_needs_no_config(pairs, leaf_dataset, tmp_path):
     run = export(pairs, leaf_dataset / "lesions/val/images", tmp_path)
     assert run.exit_code == 0, run.output
-    bundle = open_model_folder(tmp_path)
-    assert bundle.manifest.lesion_classes == ("blight", "rust")
+    folder = open_model_folder(tmp_path)
+    assert folder.manifest.lesion_classes == ("blight", "rust")
     for name, stage in load_checkpoints(pairs).items():
-        spec = bundle.manifest.stages[name]
+        spec = folder.manifest.stages[name]
         assert (spec.config, spec.weights) == (None, None)
         batch = np.random.default_rng(0).integers(0, 255, (2, spec.side, spec.side, 3), np.uint8)
         exported = OnnxNetwork(exporting.to_onnx(stage))(batch)

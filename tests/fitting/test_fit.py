@@ -16,6 +16,7 @@ from mm_leafdisease import CascadeInferencer, InputError, evaluate, fit, predict
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting import budget_loop
+from mm_leafdisease.tool.fitting.starting_model import finds_the_leaves
 from mm_leafdisease.tool.fitting.trained_stage import load_trained_stage
 from mm_leafdisease.tool.imaging.photo import photo_digest
 from mm_leafdisease.tool.labels.read import read_labels
@@ -68,15 +69,22 @@ def fitted(labels, tmp_path_factory):
     return fit(labels, out=tmp_path_factory.mktemp("fitted"), **QUICK)
 
 
+@pytest.fixture(scope="module")
+def fine_tuned(labels, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("timm.models._builder.load_pretrained", None)  # nothing is downloaded
+        return fit(labels, out=tmp_path_factory.mktemp("fine_tuned"), steps=2, holdout=False)
+
+
 def test_the_folder_holds_each_stage_and_nothing_else(fitted):
-    bundle = open_model_folder(fitted.model)
+    folder = open_model_folder(fitted.model)
     assert {path.name for path in fitted.model.iterdir()} == {
         "manifest.json",
-        *bundle.manifest.files,
+        *folder.manifest.files,
     }
     assert fitted.steps == {"outline": 4, "lesions": 4}
-    assert (fitted.metrics["photos"], bundle.manifest.training["photos"]) == (1, 4)
-    assert load_trained_stage(bundle, "lesions").network.model.num_classes == 4
+    assert (fitted.metrics["photos"], folder.manifest.training["photos"]) == (1, 4)
+    assert load_trained_stage(folder, "lesions").network.model.num_classes == 4
 
 
 def test_an_engine_that_computes_wrongly_is_refused(fitted, monkeypatch):
@@ -88,8 +96,8 @@ def test_an_engine_that_computes_wrongly_is_refused(fitted, monkeypatch):
         CascadeInferencer(fitted.model)
 
 
-def test_the_convolutions_run_in_int8(fitted, tmp_path):
-    folder, options = open_model_folder(fitted.model), onnxruntime.SessionOptions()
+def test_the_convolutions_run_in_int8(fine_tuned, tmp_path):
+    folder, options = open_model_folder(fine_tuned.model), onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "fused.onnx")
     onnxruntime.InferenceSession(folder.read(folder.manifest.stages["lesions"].onnx), options)
     kinds = [node.op_type for node in onnx.load(tmp_path / "fused.onnx").graph.node]
@@ -237,6 +245,25 @@ def test_a_kept_lesion_stage_keeps_its_names_and_what_it_finds_unfamiliar(tmp_pa
     assert leaf.severity_pct > 0
 
 
+def test_a_fit_starts_from_the_general_model_and_keeps_outlines_that_are_right(fine_tuned):
+    general, fitted = open_model_folder("builtin:leaf"), open_model_folder(fine_tuned.model)
+    assert fine_tuned.steps == {"lesions": 2}
+    assert fitted.manifest.stages["outline"] == general.manifest.stages["outline"]
+    old, new = (
+        load_trained_stage(model, "lesions").network.model.decode_head.conv_seg.weight
+        for model in (general, fitted)
+    )
+    assert (new[8:12] - old[8:]).abs().max() < 0.02 > (new[12:] - old[8:]).abs().max()
+
+
+def test_outlines_that_the_starting_model_misses_are_trained(tmp_path):
+    def halved(file):
+        file["shapes"] = [file["shapes"][0] | {"points": file["shapes"][0]["points"][:14]}]
+
+    labels = read_labels([relabelled(tmp_path, 4, halved)])
+    assert not finds_the_leaves(open_model_folder("builtin:leaf"), labels)
+
+
 def test_a_stored_dataset_trains_from_a_stored_model(tmp_path):
     options = QUICK | {"start_from": STORED / "coffee_model", "steps": 20}
     metrics = fit(STORED / "dataset", out=tmp_path, **options).metrics
@@ -244,14 +271,18 @@ def test_a_stored_dataset_trains_from_a_stored_model(tmp_path):
     assert metrics["outline_iou"] > 80 and metrics["lesion_iou"] > 30
 
 
-def test_outlines_alone_give_a_leaf_area_but_no_severity(tmp_path):
+def test_with_no_starting_model_outlines_alone_give_no_lesion_stage(tmp_path):
     outlines = relabelled(tmp_path / "outlines", 4, keep(lambda label: label == "leaf"))
-    result = fit(outlines, out=tmp_path / "model", **QUICK | {"steps": 60})
+    result = fit(outlines, out=tmp_path / "model", **QUICK)
+    assert CascadeInferencer(result.model).stages == {"outline"}
+
+
+def test_outlines_alone_get_their_severities_from_the_general_model(tmp_path):
+    outlines = relabelled(tmp_path / "outlines", 4, keep(lambda label: label == "leaf"))
+    result = fit(outlines, out=tmp_path / "model", recipe="plain", steps=5)
     (leaf,) = CascadeInferencer(result.model)(outlines / "leaf_4_000.jpg").leaves
-    assert (leaf.severity_pct, leaf.lesion_area_px, leaf.disease) == (None, None, None)
-    # Rounding, which varies with the threads, moves so short a run by ten points.
-    assert result.metrics["outline_iou"] > 55
-    assert open_model_folder(result.model).manifest.norms
+    assert result.steps == {"outline": 5} and result.metrics["outline_iou"] > 85
+    assert leaf.severity_pct > 0 and open_model_folder(result.model).manifest.norms
 
 
 def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted, tmp_path):
@@ -260,14 +291,14 @@ def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted
             shape["label"] = "scab"
 
     labels = relabelled(tmp_path / "scab", 6, renamed)
-    options = {"recipe": "plain", "steps": 1, "folds": 2, "start_from": fitted.model}
+    options = {"recipe": "plain", "steps": {"lesions": 1}, "folds": 2, "start_from": fitted.model}
     result = fit(labels, out=tmp_path / "model", **options)
-    bundle = open_model_folder(result.model)
-    assert (result.metrics["photos"], bundle.manifest.training["photos"]) == (5, 5)
-    assert bundle.manifest.lesion_classes == ("scab",)
+    folder = open_model_folder(result.model)
+    assert (result.metrics["photos"], folder.manifest.training["photos"]) == (5, 5)
+    assert folder.manifest.lesion_classes == ("scab",)
     old, new = (
         load_trained_stage(b, "lesions").network.model.backbone.network.conv1.weight
-        for b in (open_model_folder(fitted.model), bundle)
+        for b in (open_model_folder(fitted.model), folder)
     )
     assert (old - new).abs().max() < 0.01
 
@@ -279,7 +310,7 @@ def test_folds_score_every_photo_from_an_earlier_model_with_other_classes(fitted
         ("--minutes 1 --steps 5", "give one"),
         ("--minutes 0", "above 0"),
         ("--steps lots", "give a count"),
-        ("--steps outline=5", "detector=500,outline=500,lesions=500"),
+        ("--steps outline=5", "outline=500,lesions=500"),
         ("--device tpu", "give cpu, cuda or cuda:N"),
         ("--folds 2 --no-holdout", "give one"),
         ("--backgrounds {empty}", "holds no photos"),

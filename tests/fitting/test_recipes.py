@@ -31,7 +31,7 @@ NARROW = {
 
 
 def test_the_demo_lands_near_the_drawn_truth(tmp_path):
-    run = CliRunner().invoke(app, ["demo", "--out", str(tmp_path), "--steps", "250"])
+    run = CliRunner().invoke(app, ["demo", "--out", str(tmp_path), "--steps", "200"])
     assert run.exit_code == 0, run.output
     assert len(pd.read_csv(tmp_path / "results/leaves.csv")) == 18
     metrics = evaluate(tmp_path / "photos", model=tmp_path / "model", out=tmp_path / "scores")

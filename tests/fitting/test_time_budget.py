@@ -56,8 +56,8 @@ def test_a_machine_that_slows_or_is_paused_runs_the_whole_schedule_in_the_time(
     assert 0.92 * 600 < machine.time - 9000 + 10 < 600
     assert sum(result.steps.values()) == len(machine.log)
     _, rates, sides = zip(*(row for row in machine.log if row[0] == "lesions"), strict=True)
-    assert max(rates[0], rates[-1]) < 0.1 * max(rates) and max(rates) == approx(3e-3, rel=0.05)
-    assert sides[-6] == 64 and sides[-4:] == (128,) * 4  # the last 30% of about 540 seconds
+    assert max(rates[0], rates[-1]) < 0.1 * max(rates) and max(rates) == approx(1.5e-3, rel=0.05)
+    assert sides[-9] == 80 and sides[-5:] == (160,) * 5  # the last 45% of about 540 seconds
     assert CascadeInferencer(result.model).stages >= {"outline", "lesions"}
 
 

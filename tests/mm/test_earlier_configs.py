@@ -25,10 +25,10 @@ OUTPUTS = {
     "yolox_leaf.py": [1.25344],
     "recipes/field_detector.py": [0.561898],
     "recipes/field_lesions.py": [0.59193],
-    "recipes/field_outline.py": [0.539643],
+    "recipes/field_outline.py": [0.539643, 0.575336],
     "recipes/light_classifier.py": [0.276567],
     "recipes/plain_lesions.py": [0.59193],
-    "recipes/plain_outline.py": [0.803757],
+    "recipes/plain_outline.py": [0.803757, 0.575336],
 }
 
 

@@ -90,7 +90,8 @@ def drawn_cutout():
     image = np.zeros((300, 600, 3), np.uint8)
     cv2.ellipse(image, ((300, 150), (560, 260), 0), (40, 110, 70), cv2.FILLED)
     cv2.circle(image, (400, 150), 30, (30, 70, 130), cv2.FILLED)
-    return image
+    grain = cv2.resize(np.random.default_rng(0).normal(1, 0.15, (75, 150)), (600, 300))
+    return (image * grain[..., None]).astype(np.uint8)  # a patch of one flat colour is a hole
 
 
 def test_a_built_in_stage_predicts_through_mmsegs_apis():

@@ -4,8 +4,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from pytest import approx
 
+from mm_leafdisease.tool.imaging.regions import box_ious
 from mm_leafdisease.tool.scoring.conditions import CONDITIONS
-from mm_leafdisease.tool.scoring.matching import average_precisions, box_ious, rank
+from mm_leafdisease.tool.scoring.matching import average_precisions, rank
 from mm_leafdisease.tool.scoring.pixels import confusion_matrix, merged_iou, pixel_scores
 
 

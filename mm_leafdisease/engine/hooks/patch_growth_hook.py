@@ -13,7 +13,7 @@ from mm_leafdisease.engine.train_loop import restart_batches
 class PatchGrowthHook(Hook):
     """For the last share of the steps, train `LeafSamples` on fewer, larger patches.
 
-    Many small patches teach fastest, but the network will be shown whole leaves.
+    Many small patches train fastest, but the network will be shown whole leaves.
     """
 
     def __init__(self, *, side: int, batch_size: int, last_share: float) -> None:

@@ -21,7 +21,8 @@ class BackboneRateConstructor(DefaultOptimWrapperConstructor):
         backbone = list(module.backbone.parameters())
         taken = set(map(id, [*outputs, *backbone]))
         # Random weights have nothing to preserve.
-        share = self.paramwise_cfg["backbone_lr_mult"] if module.backbone.pretrained else 1
+        trained = self.paramwise_cfg.get("backbone_is_trained", module.backbone.pretrained)
+        share = self.paramwise_cfg["backbone_lr_mult"] if trained else 1
         params.append({"params": [t for t in module.parameters() if id(t) not in taken]})
         params.append({"params": backbone, "lr": self.base_lr * share})
         params.append({"params": outputs, "orthogonal": False})

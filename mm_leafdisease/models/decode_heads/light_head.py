@@ -49,16 +49,23 @@ class LightHead(CheckedDecodeHead):
         self.conv_seg = nn.Conv2d(self.channels, 4 * self.out_channels, 1)
         self.context = nn.Conv2d(in_channels[-1], widths[-1], 1) if context else None
 
-    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
+    def decode(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """The decoder's maps, from the finest to the coarsest."""
         *finer, coarsest = self._transform_inputs(inputs)
         mixed = self.laterals[-1](coarsest)
         if self.context is not None:
             mixed = mixed + self.context(coarsest.mean((2, 3), keepdim=True))
-        mixed = self.mixers[-1](mixed)
+        maps = [self.mixers[-1](mixed)]
         for level in reversed(range(len(finer))):
-            coarser = functional.interpolate(mixed, size=finer[level].shape[2:])
-            mixed = self.mixers[level](self.laterals[level](finer[level]) + coarser)
-        return functional.pixel_shuffle(self.cls_seg(mixed), 2)
+            coarser = functional.interpolate(maps[0], size=finer[level].shape[2:])
+            maps.insert(0, self.mixers[level](self.laterals[level](finer[level]) + coarser))
+        return maps
+
+    def classify(self, finest: Tensor) -> Tensor:
+        return functional.pixel_shuffle(self.cls_seg(finest), 2)
+
+    def forward(self, inputs: Sequence[Tensor]) -> Tensor:
+        return self.classify(self.decode(inputs)[0])
 
     def loss_by_feat(self, logits: Tensor, samples: Sequence[SegDataSample]) -> dict[str, Tensor]:
         """MMSeg's, without its accuracy, which costs a CPU a tenth of each step."""

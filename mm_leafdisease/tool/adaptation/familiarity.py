@@ -27,10 +27,10 @@ def is_own_crop(start: Cascade, photos: Sequence[Sequence[Floats]]) -> bool:
     return bool(np.mean(familiar) >= SAME_CROP_SHARE)
 
 
-def detector_for(earlier: OODDetector, photos: Sequence[Sequence[Floats]]) -> OODDetector:
+def detector_for(earlier: OODDetector | None, photos: Sequence[Sequence[Floats]]) -> OODDetector:
     """Finds these leaves familiar, and no longer the earlier ones: the correction is not theirs."""
     embeddings = np.concatenate(photos)
-    if len(photos) < MIN_FOLDS:  # too few to show their own spread
+    if earlier and len(photos) < MIN_FOLDS:  # too few to show their own spread
         detector = replace(earlier, centre=embeddings.mean(0))
     else:
         folds = np.repeat(np.arange(len(photos)) % FOLDS, list(map(len, photos)))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
-from mm_leafdisease.tool.adaptation.familiarity import detector_for, gives_names
+from mm_leafdisease.tool.adaptation.familiarity import FOLDS, detector_for, gives_names
 from mm_leafdisease.tool.adaptation.weights import Weights
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.cascade.stage import Floats
@@ -28,7 +28,7 @@ def write_adapted_model(
     lesions = manifest.stages["lesions"]
     if weights is not None:
         lesions.correction = tuple(weights.round(4).tolist())
-    if start.ood and embeddings:
+    if len(embeddings) >= (1 if start.ood else FOLDS):
         content = detector_for(start.ood, embeddings).to_bytes()
         manifest.norms = file_name("norms", ".npy", content)
         files[manifest.norms] = content

@@ -35,7 +35,7 @@ def root(severity_pct: NDArray) -> NDArray:
 def fit_swatches(healthy: Floats, diseased: Floats, photos: Sequence[Sample] = ()) -> Weights:
     """Colour decides as far as it tells the swatches apart, and the network does the rest.
 
-    Colours of the `photos` that are like no swatch are learnt from the network, where it is sure.
+    Colours of the `photos` that are like no swatch are taken from the network, where it is sure.
     """
     rows = np.concatenate([healthy, diseased])
     labels = np.arange(len(rows)) >= len(healthy)

@@ -41,7 +41,6 @@ def demo(*, out: str | Path, steps: int | None = None, overwrite: bool = False) 
         recipe="plain",
         minutes=None if steps else MINUTES,
         steps=steps,
-        pretrained=False,
         overwrite=overwrite,
     )
     model = CascadeInferencer(fitted.model)

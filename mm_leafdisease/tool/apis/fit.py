@@ -11,7 +11,17 @@ from mm_leafdisease.tool.apis.devices import training_device
 from mm_leafdisease.tool.apis.full_install import require_full_install
 from mm_leafdisease.tool.apis.prepare import read_splits
 from mm_leafdisease.tool.fitting.kept_stages import stages_to_keep
-from mm_leafdisease.tool.fitting.recipes import describe_stages, recipe_named, stages_to_train
+from mm_leafdisease.tool.fitting.recipes import (
+    Recipe,
+    describe_stages,
+    recipe_named,
+    stages_to_train,
+)
+from mm_leafdisease.tool.fitting.starting_model import (
+    GENERAL_MODEL,
+    general_model,
+    keeps_outline,
+)
 from mm_leafdisease.tool.fitting.time_budget import Clock, Deadline
 from mm_leafdisease.tool.fitting.workspace import close_workspace, open_workspace
 from mm_leafdisease.tool.imaging.find import find_photos
@@ -65,6 +75,8 @@ def fit(
     _check_options(minutes, steps, folds, val, holdout)
     claim_model_folder(out, overwrite=overwrite)
     earlier = open_model_folder(start_from) if start_from else None
+    if chosen.light and pretrained and start_from in (None, GENERAL_MODEL):
+        earlier = general_model(chosen)
     if backgrounds and recipe != "field":
         raise InputError("--backgrounds is for composing scenes: use it with --recipe field.")
     if backgrounds and not find_photos([Path(backgrounds)]):
@@ -86,9 +98,11 @@ def fit(
     held_out = [photo for _, scored in rounds if scored and trained_on for photo in scored.photos]
     seen += [p.name for p in held_out if photo_digest(p.path) in trained_on and p.name not in seen]
     stages = stages_to_train(chosen, train)
+    if earlier and chosen.light and keeps_outline(earlier, chosen, stages, steps, train):
+        stages.remove("outline")
     kept = stages_to_keep(earlier.manifest, stages) if earlier else []
     console.print(describe_stages(chosen, stages, kept, train))
-    step_counts = _steps_by_stage(steps, stages)
+    step_counts = _steps_by_stage(steps, stages, chosen)
     settings = {
         "recipe": recipe,
         "minutes": minutes,
@@ -148,12 +162,12 @@ def _check_options(
 
 
 def _steps_by_stage(
-    steps: int | Mapping[str, int] | None, stages: list[StageName]
+    steps: int | Mapping[str, int] | None, stages: list[StageName], recipe: Recipe
 ) -> dict[StageName, int] | None:
     if steps is None:
         return None
     given = dict.fromkeys(stages, steps) if isinstance(steps, int) else steps
-    if set(given) != set(stages) or min(given.values()) < 1:
+    if not set(stages) <= set(given) <= set(recipe.stages) or min(given.values()) < 1:
         example = ",".join(f"{name}=500" for name in stages)
         raise InputError(f"--steps needs a count above 0, or one for each stage: {example}")
     return {name: given[name] for name in stages}

@@ -1,14 +1,14 @@
-"""What light and lenses do to a picture. Hue is barely touched: it is what a lesion is."""
+"""What light and lenses do to a picture."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mm_leafdisease.tool.augmentation.noise import smooth_noise
+from mm_leafdisease.tool.augmentation.noise import blend, log_uniform, smooth_noise, texture
 from mm_leafdisease.tool.structures import Pixels
 
 LUMA = np.array([0.114, 0.587, 0.299])
-SHADOWED = 0.5  # the share of pictures that get a `cast_shadow`, when leaves are few
+WARM_LIGHT = np.array([-0.7, -0.05, 0.25])  # log gains of a tungsten lamp, left uncorrected
 
 
 def expose(rng: Generator, pixels: Pixels, strength: float = 1.0) -> Pixels:
@@ -36,12 +36,36 @@ def cast_shadow(rng: Generator, pixels: Pixels, leaf: Pixels) -> Pixels:
     moved = cv2.warpAffine(leaf * 255, shift, leaf.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     shadow = cv2.blur(moved, (int(rng.integers(2, 10)),) * 2) * (1 - leaf)
     passed = rng.uniform(0.1, 0.6) ** (1 + rng.random() * np.array([0.7, 0.3, 0]))
-    weight = shadow.astype(np.float32)
-    return cv2.blendLinear(cv2.transform(pixels, np.diag(passed)), pixels, weight, 255 - weight)
+    return blend(cv2.transform(pixels, np.diag(passed)), pixels, shadow)
+
+
+def glare(rng: Generator, pixels: Pixels, leaf_px: float) -> Pixels:
+    """A flash or the sun, mirrored by a waxy leaf."""
+    height, width = pixels.shape[:2]
+    radii = leaf_px * log_uniform(rng, 0.04, 0.25) * rng.uniform(0.6, 1.6, 2)
+    across, down = (
+        np.exp(-0.5 * ((np.arange(edge) - edge * rng.uniform(0.2, 0.8)) / radius) ** 2)
+        for edge, radius in zip((width, height), radii, strict=True)
+    )
+    sparkle = 1 + rng.uniform(0, 0.4) * texture(rng, (width, height), log_uniform(rng, 1, 6))
+    opacity = np.clip(rng.uniform(100, 380) * np.outer(down, across) * sparkle, 0, 250)
+    return blend(np.full_like(pixels, 255), pixels, opacity)
 
 
 def soften(rng: Generator, pixels: Pixels, most_px: float) -> Pixels:
     return cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, most_px))
+
+
+def grain(rng: Generator, pixels: Pixels) -> Pixels:
+    """Sensor noise, or the scales and hairs of a healthy leaf."""
+    noise = rng.uniform(2, 12) * texture(rng, pixels.shape[1::-1], log_uniform(rng, 0.7, 3.5))
+    return cv2.add(pixels, cv2.merge([noise] * 3), dtype=cv2.CV_8U)
+
+
+def colour_cast(rng: Generator, pixels: Pixels) -> Pixels:
+    """A lamp, a sunset or blue shade."""
+    warmth = rng.uniform(0.3, 1.2) if rng.random() < 0.7 else rng.uniform(-0.5, -0.2)
+    return cv2.transform(pixels, np.diag(np.exp(warmth * WARM_LIGHT + rng.normal(0, 0.04, 3))))
 
 
 def photograph(rng: Generator, pixels: Pixels, *, outdoors: bool) -> Pixels:

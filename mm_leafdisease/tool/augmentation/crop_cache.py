@@ -28,8 +28,10 @@ class LeafCrop:
 
     pixels: Pixels
     classes: Pixels  # other leaves are background
+    leaf: Pixels  # 1 on the leaf, also where its lesions are unknown
     disease: str | None
-    photo: LabelledPhoto
+    has_outline: bool
+    has_lesions: bool
     cut_off: bool
     detail: float  # its pixels for each of the lesion network's, along a side
 
@@ -37,10 +39,6 @@ class LeafCrop:
     def frame(self) -> Frame:
         height, width = self.classes.shape
         return Frame.of_box((0, 0, width, height), (width, height))
-
-    @cached_property
-    def leaf(self) -> Pixels:
-        return ((self.classes != BACKGROUND) & (self.classes != IGNORE)).view(np.uint8)
 
     @cached_property
     def opacity(self) -> Pixels:
@@ -63,7 +61,7 @@ class Picture:
     pixels: Pixels
     boxes: NDArray[np.float64]
     instances: NDArray[np.uint16] | None  # n on the leaf of boxes[n - 1]
-    ignored: Pixels | None
+    others: Pixels | None  # beside the leaves: BACKGROUND, OTHER_FOLIAGE or IGNORE
 
     @cached_property
     def frame(self) -> Frame:
@@ -74,13 +72,13 @@ class Picture:
 @dataclass(frozen=True, eq=False)
 class CropCache:
     pictures: list[Picture]
-    sprites: list[LeafCrop]
+    crops: list[LeafCrop]
 
     @cached_property
     def whole_leaves(self) -> list[LeafCrop]:
         """The leaves that can be pasted into a scene."""
-        outlined = [s for s in self.sprites if s.photo.has_outlines and len(s.leaf_points)]
-        return [sprite for sprite in outlined if not sprite.cut_off] or outlined
+        outlined = [s for s in self.crops if s.has_outline and len(s.leaf_points)]
+        return [crop for crop in outlined if not crop.cut_off] or outlined
 
 
 def load_crop_cache(labels: LabelSet, leaf_side: int) -> CropCache:
@@ -91,13 +89,13 @@ def load_crop_cache(labels: LabelSet, leaf_side: int) -> CropCache:
     loaded = list(track(work, "Cropping", len(labels.photos)))
     return CropCache(
         pictures=[picture for picture, _ in loaded if picture],
-        sprites=[sprite for _, sprites in loaded for sprite in sprites],
+        crops=[crop for _, crops in loaded for crop in crops],
     )
 
 
 def _load(labelled: LabelledPhoto, leaf_side: int) -> tuple[Picture | None, list[LeafCrop]]:
     views = PhotoViews(labelled)
-    sprites = []
+    crops = []
     for subject in views.subjects:
         if not (labelled.has_outlines or labelled.has_lesions or subject.disease):
             continue
@@ -108,10 +106,10 @@ def _load(labelled: LabelledPhoto, leaf_side: int) -> tuple[Picture | None, list
         at_edge = min(x0, y0, labelled.size[0] - x1, labelled.size[1] - y1) <= 0
         cut_off = at_edge and len(labelled.leaves) > 1
         pixels = frame.cut(views.photo)
-        sprites.append(
-            LeafCrop(pixels, classes, subject.disease, labelled, cut_off, side / leaf_side)
-        )
-    return (_picture(views) if labelled.has_boxes else None), sprites
+        leaf = ((classes != BACKGROUND) & (classes != IGNORE)).view(np.uint8)
+        known = subject.disease, labelled.has_outlines, labelled.has_lesions
+        crops.append(LeafCrop(pixels, classes, leaf, *known, cut_off, side / leaf_side))
+    return (_picture(views) if labelled.has_boxes else None), crops
 
 
 def _picture(views: PhotoViews) -> Picture:
@@ -125,7 +123,7 @@ def _picture(views: PhotoViews) -> Picture:
     instances = ignored = None
     if labelled.has_outlines:
         instances = views.instances(frame)
-        ignored = (views.classes(frame) == IGNORE).view(np.uint8)
+        ignored = cv2.inRange(views.classes(frame), IGNORE, IGNORE)
     return Picture(
         frame.cut(views.photo, fill=None),
         boxes * scale,

@@ -17,11 +17,11 @@ from mm_leafdisease.utils.files import write_whole
 MOST_OVERLAP = 0.35
 
 
-def compose(rng: Generator, sprites: list[LeafCrop], background: Pixels, count: int) -> Scene:
+def compose(rng: Generator, crops: list[LeafCrop], background: Pixels, count: int) -> Scene:
     """Up to `count` leaves, none covered by more than about a third."""
     scene = Scene.on(background)
     side = rng.uniform(0.24, 0.36) * np.sqrt(np.prod(scene.frame.size))
-    scene.scatter(rng, sprites, count, side, most_overlap=MOST_OVERLAP, border=0.18)
+    scene.scatter(rng, crops, count, side, most_overlap=MOST_OVERLAP, border=0.18)
     scene.pixels = photograph(rng, scene.pixels, outdoors=True)
     return scene
 
@@ -29,7 +29,7 @@ def compose(rng: Generator, sprites: list[LeafCrop], background: Pixels, count: 
 def save_scene(scene: Scene, path: Path) -> LabelledPhoto:
     """Write the picture, and return it with its labels."""
     write_whole(path, cv2.imencode(".jpg", scene.pixels)[1].tobytes())
-    sprites = [leaf.sprite for leaf in scene.leaves if leaf.sprite]
+    crops = [leaf.crop for leaf in scene.leaves if leaf.crop]
     return LabelledPhoto(
         path=path,
         name=path.name,
@@ -37,11 +37,11 @@ def save_scene(scene: Scene, path: Path) -> LabelledPhoto:
         size=scene.frame.size,
         group=path.name,
         leaves=tuple(
-            TrueLeaf(box_xyxy=scene.box(number), disease=sprite.disease)
-            for number, sprite in enumerate(sprites, 1)
+            TrueLeaf(box_xyxy=scene.box(number), disease=crop.disease)
+            for number, crop in enumerate(crops, 1)
         ),
         has_boxes=True,
         has_outlines=True,
-        has_lesions=all(sprite.photo.has_lesions for sprite in sprites),
+        has_lesions=all(crop.has_lesions for crop in crops),
         masks=partial(TrueMasks, classes=scene.classes, instances=scene.instances),
     )

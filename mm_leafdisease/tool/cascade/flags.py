@@ -8,28 +8,42 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction
+from mm_leafdisease.tool.cascade.leaf_search import SURE_SCORE
 from mm_leafdisease.tool.structures import Flag, LeafResult, Pixels
 
 SMALL_AREA_PX = 50**2
 CUT_SHARE = 0.05  # of the whole leaf: a tip or a stalk outside the photo is less
 MIN_SHARPNESS = 1.45
+HIDDEN_SHARE = 0.4
+UNDECIDED_PCT = 2
 
 
 def flags_of(
-    leaf: LeafResult, prediction: LeafPrediction, *, from_detector: bool
+    leaf: LeafResult, prediction: LeafPrediction, *, from_detector: bool, told_apart: bool
 ) -> Iterator[Flag]:
     x0, y0, x1, y1 = leaf.box_xyxy
     area = leaf.leaf_area_px or (x1 - x0) * (y1 - y0)
     if (leaf.leaf_area_px or from_detector) and _is_cut_off(leaf):
         yield Flag.CUT_OFF
-    if prediction.outputs.get("hidden", 0) > 0.5:
+    if prediction.outputs.get("hidden", 0) > 0.5 or (
+        told_apart and prediction.covered_share > HIDDEN_SHARE
+    ):
         yield Flag.HIDDEN
-    if prediction.outline and not from_detector and _is_several(prediction.outline.mask):
+    if (
+        prediction.outline
+        and not (from_detector or told_apart)
+        and _is_several(prediction.outline.mask)
+    ):
         yield Flag.TOUCHING
     if area < SMALL_AREA_PX:
         yield Flag.SMALL
     elif sharpness(prediction) < MIN_SHARPNESS:
         yield Flag.BLURRED
+    if told_apart and (leaf.score or 1) < SURE_SCORE:
+        yield Flag.UNCERTAIN
+    undecided = leaf.uncertainty or 0
+    if told_apart and undecided > 0.5 and undecided * (leaf.severity_pct or 0) > UNDECIDED_PCT:
+        yield Flag.AMBIGUOUS
 
 
 def sharpness(prediction: LeafPrediction) -> float:

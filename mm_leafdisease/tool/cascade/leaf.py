@@ -14,8 +14,7 @@ from mm_leafdisease.tool.imaging.frame import Frame
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.structures import FIRST_LESION, LEAF, Pixels
 
-# How far, in logits, the coarse outline may sway the lesion network's own view of the edge.
-OUTLINE_LOGIT_RANGE = (-2.0, 4.0)
+MIN_OUTLINE_LOGIT = -2.0  # so that the lesion network can add to a coarse outline, within the rim
 DEFAULT_SIZING = Sizing(256)  # for judging sharpness, where no lesion network takes a crop
 
 
@@ -29,6 +28,7 @@ class LeafPrediction:
     leaf_logits: Floats | None = None  # that a pixel is this leaf; None: no outline
     logits: Floats | None = None  # background, leaf, lesion classes; None: no lesion stage
     outline: Outline | None = None
+    covered_share: float = 0  # of its convex hull, by other leaves
     outputs: Outputs = field(default_factory=dict)  # `diseases` and `embedding`, if any
 
 
@@ -59,7 +59,8 @@ def predict_outlined(
         if stage and stage.spec.view == "cutout":
             crop = blank(crop, cv2.resize(keep, frame.size, interpolation=cv2.INTER_NEAREST))
         if refines:
-            leaf_logits = np.where(keep, own.clip(*OUTLINE_LOGIT_RANGE), np.float32(10 * NOT_LEAF))
+            bounded = own.clip(MIN_OUTLINE_LOGIT, outline.max_logit)
+            leaf_logits = np.where(keep, bounded, np.float32(10 * NOT_LEAF))
         leaf = LeafPrediction(
             bounds=outline.bounds,
             score=outline.score,
@@ -69,6 +70,7 @@ def predict_outlined(
             leaf_logits=leaf_logits,
             outline=outline,
             outputs=dict(outline.outputs),
+            covered_share=_covered_share(inside, rival > 0),
         )
         leaves.append(leaf)
     if stage:
@@ -77,6 +79,13 @@ def predict_outlined(
         if refines and leaf.leaf_logits is not None and leaf.logits is not None:
             leaf.leaf_logits += cv2.resize(binary_logits(leaf.logits, LEAF), leaf.frame.size)
     return leaves
+
+
+def _covered_share(inside: Pixels, others: NDArray[np.bool_]) -> float:
+    if not (others.any() and inside.any()):
+        return 0
+    hull = cv2.fillPoly(np.zeros_like(inside), [cv2.convexHull(cv2.findNonZero(inside))], (1,))
+    return float(np.mean(others[hull > 0]))
 
 
 def predict_boxed(

@@ -12,7 +12,7 @@ from mm_leafdisease.tool.cascade.stage import Floats
 
 MAX_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
-INLIER_SHARE, HEADROOM = 0.95, 1.12
+INLIER_SHARE, HEADROOM, ALTERED_HEADROOM = 0.95, 1.12, 0.87
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,23 @@ class OODDetector:
     limit: float  # on `distance`
 
     @classmethod
-    def fit(cls, embeddings: NDArray, fold_numbers: Sequence[int]) -> Self:
-        """The limit comes from folds left out in turn, as new leaves will be."""
-        folds = np.array(fold_numbers)
-        distances = [
-            cls._gaussian(embeddings[folds != fold]).distance(embeddings[folds == fold])
-            for fold in np.unique(folds)
-        ]
-        limit = HEADROOM * np.quantile(np.concatenate(distances), INLIER_SHARE)
+    def fit(
+        cls, embeddings: NDArray, fold_numbers: Sequence[int], altered: Sequence[bool] = ()
+    ) -> Self:
+        """The limit comes from folds left out in turn, as new leaves will be.
+
+        `altered` leaves are harsher than real ones, and a limit that passed them all would pass
+        other crops too.
+        """
+        folds, distances = np.array(fold_numbers), np.empty(len(embeddings))
+        for fold in np.unique(folds):
+            others = cls._gaussian(embeddings[folds != fold])
+            distances[folds == fold] = others.distance(embeddings[folds == fold])
+        real = ~np.array(altered) if altered else np.ones(len(folds), bool)
+        limit = max(
+            HEADROOM * np.quantile(distances[real], INLIER_SHARE),
+            ALTERED_HEADROOM * np.quantile(distances, INLIER_SHARE),
+        )
         return cls._gaussian(embeddings, float(limit))
 
     @classmethod

@@ -35,6 +35,7 @@ class Outline:
     frame: Frame
     score: float
     outputs: Outputs = field(default_factory=dict)  # of the network, if it saw this leaf alone
+    max_logit: float = 4  # how far it may overrule a lesion network that says background
 
     @cached_property
     def mask(self) -> Pixels:
@@ -44,6 +45,16 @@ class Outline:
     def bounds(self) -> NDArray[np.float64]:
         x, y, width, height = cv2.boundingRect(self.mask)
         return self.frame.window((x, y, x + width, y + height)).bounds
+
+    @cached_property
+    def area_px(self) -> float:
+        """In the photo."""
+        return np.count_nonzero(self.mask) / self.frame.scale**2
+
+    @cached_property
+    def thickness_px(self) -> float:
+        """In the network's input."""
+        return 2 * float(cv2.distanceTransform(self.mask, cv2.DIST_L2, 3).max())
 
     def logits_in(self, frame: Frame) -> Floats:
         return frame.take(self.logits, self.frame, fill=NOT_LEAF)
@@ -69,10 +80,16 @@ def outlines_in_boxes(photo: Photo, stage: Stage, boxes: Boxes, scores: NDArray)
         outline = _without_strays(Outline(_leaf_logits(output, frame), frame, score, output))
         if outline.mask.mean() > MIN_BOX_SHARE:
             candidates.append(replace(outline, score=math.sqrt(score * _confidence(outline))))
+    candidates.sort(key=lambda outline: -outline.score)
+    return without_duplicates([each for each in candidates if each.score >= OUTLINED_SCORE])
+
+
+def without_duplicates(candidates: Sequence[Outline]) -> list[Outline]:
+    """Drop each outline that lies mostly within earlier ones."""
     outlines: list[Outline] = []
-    for outline in sorted(candidates, key=lambda outline: -outline.score):
+    for outline in candidates:
         taken = outline.mask & (rival_logits(outline.frame, outlines) > 0)
-        if outline.score >= OUTLINED_SCORE and taken.mean() < SAME_LEAF_SHARE * outline.mask.mean():
+        if taken.mean() < SAME_LEAF_SHARE * outline.mask.mean():
             outlines.append(outline)
     return outlines
 
@@ -88,7 +105,7 @@ def outlines_in_photo(photo: Photo, stage: Stage) -> list[Outline]:
         if not stage.spec.sizing.flexible or frame.scale > 0.75:
             return outlines
         if outlines:
-            thickness = np.median([_thickness(outline) for outline in outlines]) * frame.scale
+            thickness = np.median([o.thickness_px / o.frame.scale for o in outlines]) * frame.scale
             sides = box_sides(np.array([outline.bounds for outline in outlines])) * frame.scale
             small = thickness <= THIN_PX or np.median(sides) < 0.3 * stage.spec.side
         if zoom >= (MAX_ZOOM if outlines else MAX_ZOOM_WHEN_EMPTY) or (outlines and not small):
@@ -103,11 +120,6 @@ def _leaf_logits(output: Outputs, frame: Frame) -> Floats:
 def _confidence(outline: Outline) -> float:
     """0 to 1. A box with no leaf in it gets an outline that the network is unsure of."""
     return np.count_nonzero(outline.logits > 2) / np.count_nonzero(outline.logits > -2)
-
-
-def _thickness(outline: Outline) -> float:
-    depth = cv2.distanceTransform(outline.mask, cv2.DIST_L2, 3)
-    return 2 * float(depth.max()) / outline.frame.scale
 
 
 def _regions(logits: Floats, frame: Frame) -> list[Outline]:

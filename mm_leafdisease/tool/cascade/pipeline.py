@@ -10,12 +10,15 @@ from mm_leafdisease.tool.cascade.detection import LEAF_SCORE, Boxes, detect
 from mm_leafdisease.tool.cascade.diagnosis import diagnose, uncertainty
 from mm_leafdisease.tool.cascade.flags import flags_of
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction, predict_boxed, predict_outlined
+from mm_leafdisease.tool.cascade.leaf_search import CANDIDATE_SCORE, find_leaves, leaves_in_boxes
 from mm_leafdisease.tool.cascade.ood import OODDetector
 from mm_leafdisease.tool.cascade.order import arrange
 from mm_leafdisease.tool.cascade.outlines import (
     OUTLINED_SCORE,
+    Outline,
     outlines_in_boxes,
     outlines_in_photo,
+    without_duplicates,
 )
 from mm_leafdisease.tool.cascade.pasting import paste_leaves
 from mm_leafdisease.tool.cascade.stage import Stage
@@ -62,6 +65,7 @@ class Cascade:
         if self._withholds_names:
             self.lesion_classes = (LESION,)
             self.diseases = self.diseases if "classifier" in networks else ()
+        self._tells_apart = bool(outline and outline.spec.tells_leaves_apart)
         self._one_pass = bool(lesions and lesions is outline and lesions.spec.view == "box")
         # The further stages that each leaf goes through, and whether they see the whole photo.
         self._describers: list[tuple[Stage, bool]] = []
@@ -129,6 +133,8 @@ class Cascade:
 
     def _find_leaves(self, photo: Photo) -> list[LeafPrediction]:
         outline, lesions = self._outline, self._lesions
+        if outline and self._tells_apart:
+            return predict_outlined(photo, self._search(photo, outline), lesions)
         if not self._detector:
             if outline:
                 return predict_outlined(photo, outlines_in_photo(photo, outline), lesions)
@@ -139,6 +145,13 @@ class Cascade:
             return predict_boxed(photo, list(boxes[kept]), scores[kept].tolist(), lesions)
         outlines = outlines_in_boxes(photo, outline, boxes[kept], scores[kept])
         return predict_outlined(photo, outlines, lesions, reuse=self._one_pass)
+
+    def _search(self, photo: Photo, outline: Stage) -> list[Outline]:
+        if not self._detector:
+            return find_leaves(photo, outline)
+        boxes, scores = detect(photo, self._detector)
+        found = leaves_in_boxes(photo, outline, boxes[scores >= LEAF_SCORE], CANDIDATE_SCORE)
+        return without_duplicates(list(found))
 
     def _count(
         self, prediction: LeafPrediction, classes: CellMask | None, photo: Photo
@@ -170,7 +183,8 @@ class Cascade:
             disease_confidence=diagnosis.confidence,
             uncertainty=uncertainty(prediction),
         )
-        flags = list(flags_of(leaf, prediction, from_detector=self._detector is not None))
+        boxed = self._detector is not None
+        flags = list(flags_of(leaf, prediction, from_detector=boxed, told_apart=self._tells_apart))
         if self.ood and self.ood.distance(prediction.outputs["embedding"]) > self.ood.limit:
             flags.append(Flag.UNFAMILIAR)
         if self.manifest.colour and photo.greyscale:

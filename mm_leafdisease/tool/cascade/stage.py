@@ -11,7 +11,7 @@ from mm_leafdisease.tool.structures import Pixels
 
 Floats = NDArray[np.float32]
 # From (N, H, W, 3) BGR to some of: boxes (N, A, 4), scores (N, A), logits (N, C, h, w),
-# diseases (N, K), embedding (N, D), hidden (N,).
+# diseases (N, K), embedding (N, D), hidden (N,), extents (N, 4, h, w).
 Network = Callable[[Pixels], Mapping[str, Floats]]
 Outputs = dict[str, Floats]
 

@@ -44,7 +44,7 @@ def fit(
         str | None, typer.Option(help="cpu, cuda or cuda:N. Default: a GPU that works, or the CPU.")
     ] = None,
     pretrained: Annotated[
-        bool, typer.Option(help="Start from ImageNet weights, fetched once from huggingface.co.")
+        bool, typer.Option(help="Start from builtin:leaf; the papers' recipes, from ImageNet.")
     ] = True,
     overwrite: Overwrite = False,
 ) -> None:

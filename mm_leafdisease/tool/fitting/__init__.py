@@ -1,1 +1,1 @@
-"""From labels to a finished cascade: what to train, for how long, and carrying on."""
+"""From labels to a finished cascade: what to train, for how long, and resuming."""

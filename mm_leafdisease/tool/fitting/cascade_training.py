@@ -1,32 +1,27 @@
 """Training every stage of a recipe on one set of labels, within the time allowed."""
 
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import cycle
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 
-from mm_leafdisease.datasets.leaf_samples import DRAWN_FOR_FIELD, DRAWN_FOR_PLAIN, backgrounds_of
 from mm_leafdisease.errors import InputError
-from mm_leafdisease.tool.augmentation.backgrounds import Backgrounds
-from mm_leafdisease.tool.augmentation.copy_paste import scarcity
+from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
 from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
-from mm_leafdisease.tool.augmentation.field_scenes import compose
 from mm_leafdisease.tool.dataset_folder.writer import write_dataset
 from mm_leafdisease.tool.fitting.finishing import OOD_SAMPLES, FinishedModel, finish
 from mm_leafdisease.tool.fitting.kept_stages import KeptStages
 from mm_leafdisease.tool.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.tool.fitting.model_outlines import with_model_outlines
-from mm_leafdisease.tool.fitting.ood_fitting import FOLDS, OODSample, SampleLoader
 from mm_leafdisease.tool.fitting.recipes import TRAINS, Recipe, needs_disease_head
 from mm_leafdisease.tool.fitting.stage_config import shipped_config, stage_spec
 from mm_leafdisease.tool.fitting.stage_training import StageJob, Weights
+from mm_leafdisease.tool.fitting.starting_model import light_weights
 from mm_leafdisease.tool.fitting.time_budget import Deadline
 from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, build_network
 from mm_leafdisease.tool.fitting.workspace import has_progress
@@ -34,6 +29,7 @@ from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import ModelFolder, StageName
 from mm_leafdisease.tool.own_output import is_dataset
+from mm_leafdisease.tool.structures import Pixels
 from mm_leafdisease.utils.progress import console
 from mm_leafdisease.utils.registration import config_of_revision
 
@@ -43,9 +39,7 @@ CALIBRATION_SHARE = 0.04
 # Exporting a stage takes these seconds and the time of these steps, which follow the machine.
 EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 30, 4
 MIN_TRAINING_SECONDS = 1
-# In logits. Few leaves show only some kinds of lesion, and the others are partly missed.
-UNSEEN_LESIONS = 0.5
-SCENE_SIZE = (1280, 800)
+REFIT_RATE = 0.3  # of the learning rate, for a lesion network that is fitted to a crop already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,13 +92,11 @@ class Training:
         samples = OOD_SAMPLES / np.sqrt(leaves) if self.recipe.light else OOD_SAMPLES / 8
         if self.steps:  # a very short run is a trial, and should end soon
             samples = min(samples, max(sum(self.steps.values()) * 0.15, 12))
-        return self._finish(trained, fullest, crops.get(fullest), int(samples), deadline)
+        return self._finish(trained, fullest, int(samples), deadline)
 
     @cached_property
-    def _backgrounds(self) -> Backgrounds:
-        cluttered = "detector" in self.recipe.stages or "classifier" in self.stages
-        drawn = DRAWN_FOR_FIELD if cluttered else DRAWN_FOR_PLAIN
-        return backgrounds_of("train", drawn, self.backgrounds)
+    def _backgrounds(self) -> list[Pixels]:
+        return load_backgrounds(self.backgrounds, "train")
 
     def _job(
         self,
@@ -118,6 +110,8 @@ class Training:
         earlier = self.start_from.manifest.stages.get(name) if self.start_from else None
         # A stage that starts from stored weights keeps the architecture that they are for.
         revision = earlier.revision if earlier and earlier.config == config else 0
+        if self.recipe.light:
+            revision = 0
         cfg = shipped_config(
             config_of_revision(config, revision),
             labels.lesion_classes,
@@ -134,21 +128,24 @@ class Training:
                 cfg.stage.side = leaf_side
                 if "classifier" in self.stages or not needs_disease_head(labels):
                     cfg.model.pop("auxiliary_head", None)
-        weights = self._starting_weights(name)
+        weights = self._starting_weights(name, len(labels.lesion_classes))
+        if weights and self.recipe.light:
+            cfg.optim_wrapper.paramwise_cfg.backbone_is_trained = True
+            if name == "lesions" and self.start_from and self.start_from.manifest.norms:
+                cfg.optim_wrapper.optimizer.lr *= REFIT_RATE
         dataset_args = {"crops": crops, "backgrounds": self._backgrounds} if crops else {}
         export_steps = EXPORT_STEPS if self.recipe.light else HEAVY_EXPORT_STEPS
         spare_steps = export_steps * len(self.stages) if name == self.stages[-1] else 0
         return StageJob(name, cfg, folder / name, weights, dataset_args, self.device, spare_steps)
 
-    def _starting_weights(self, name: StageName) -> Weights | None:
+    def _starting_weights(self, name: StageName, lesion_classes: int) -> Weights | None:
+        if self.recipe.light:
+            return light_weights(self.start_from, name, lesion_classes, pretrained=self.pretrained)
         if not self.start_from:
             return None
         config, earlier = self.recipe.stages[name][0], self.start_from.manifest.stages.get(name)
-        if earlier and earlier.config and earlier.weights:
-            # The light recipes' lesion networks are the same but for their training.
-            both_light = self.recipe.light and earlier.config.startswith("recipes/")
-            if earlier.config == config or (name == "lesions" and both_light):
-                return safetensors.torch.load(self.start_from.read(earlier.weights))
+        if earlier and earlier.weights and earlier.config == config:
+            return safetensors.torch.load(self.start_from.read(earlier.weights))
         console.print(f"{self.start_from.name} has no such {name} stage: it starts afresh.")
         return None
 
@@ -156,20 +153,16 @@ class Training:
         self,
         trained: Mapping[StageName, TrainedStage],
         labels: LabelSet,
-        crops: CropCache | None,
         samples: int,
         deadline: Deadline,
     ) -> FinishedModel:
         order: tuple[StageName, ...] = "lesions", "outline", "classifier", "detector"
         judge = min(trained, key=order.index)
         photos = [photo for photo in labels.photos if TRAINS[judge](photo)]
-        composes = {"detector", "outline"} <= set(trained)
-        scenes = self._scenes(crops, photos, samples // 4) if crops and composes else []
         model = finish(
             trained,
             [photo.path for photo in photos],
-            scenes=scenes,
-            samples=samples - len(scenes),
+            samples=samples,
             kept=KeptStages(self.start_from, self.kept) if self.start_from else None,
             deadline=deadline,
         )
@@ -177,27 +170,8 @@ class Training:
         if self.recipe.light and "lesions" in trained and complete:
             chosen = np.random.default_rng(0).permutation(len(complete))[: samples // 2]
             shift = balancing_shift(model.cascade, [complete[n] for n in chosen], deadline)
-            allowance = UNSEEN_LESIONS * scarcity(sum(len(photo.leaves) for photo in complete))
-            model.cascade.manifest.stages["lesions"].lesion_shift = round(shift + allowance, 1)
+            model.cascade.manifest.stages["lesions"].lesion_shift = shift
         return model
-
-    def _scenes(
-        self, crops: CropCache, photos: list[LabelledPhoto], count: int
-    ) -> list[SampleLoader]:
-        """Composed scenes, so that a training leaf among clutter also counts as familiar."""
-        fold_of = {photo: number % FOLDS for number, photo in enumerate(photos)}
-        leaves = defaultdict(list)
-        for leaf in crops.whole_leaves:
-            if leaf.photo in fold_of:
-                leaves[fold_of[leaf.photo]].append(leaf)
-
-        def scene(number: int, fold: int) -> OODSample:
-            rng = np.random.default_rng(number)
-            made = compose(rng, leaves[fold], self._backgrounds.cluttered(rng, SCENE_SIZE), 4)
-            boxes = [made.box(leaf) for leaf in range(1, len(made.leaves) + 1)]
-            return OODSample(open_photo(made.pixels), fold, boxes)
-
-        return [partial(scene, *numbered) for numbered in zip(range(count), cycle(leaves))]
 
 
 def _seconds_to_read(photo: LabelledPhoto) -> float:

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from mm_leafdisease.models.decode_heads.disease_head import DiseaseHead, weighted_mean
-from mm_leafdisease.tool.structures import FIRST_LESION, LEAF
+from mm_leafdisease.models.decode_heads.leaf_instance_head import LeafInstanceHead
+from mm_leafdisease.tool.structures import BACKGROUND, FIRST_LESION, LEAF, OTHER_FOLIAGE
 
 EMBEDDED_LEVELS = 3
 
@@ -31,12 +32,18 @@ class ExportWrapper(nn.Module):
             embedding = torch.cat([level.mean((2, 3)) for level in backbone_maps], 1)
             return {"diseases": head.classify(maps), "embedding": embedding}
 
-        logits = head(maps)
+        extents = {}
+        if isinstance(head, LeafInstanceHead):
+            logits, extents["extents"] = head(maps, True)
+            no_leaf = torch.logsumexp(logits[:, [BACKGROUND, OTHER_FOLIAGE]], 1, keepdim=True)
+            logits = torch.cat([no_leaf, logits[:, LEAF:OTHER_FOLIAGE]], 1)
+        else:
+            logits = head(maps)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], 1)
         probs = logits.softmax(1)
         tissue, rest = probs[:, LEAF:FIRST_LESION], probs[:, FIRST_LESION:].sum(1, keepdim=True)
-        outputs = {"logits": logits}
+        outputs = {"logits": logits, **extents}
         if self.stage == "outline":
             tissue = tissue + rest
             if self.hidden:

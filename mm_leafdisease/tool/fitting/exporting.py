@@ -29,6 +29,7 @@ LIGHT_PARAMETERS = 15_000_000  # only networks this small are worth the time to 
 LIGHT_CROPS, HEAVY_CROPS = 36, 4  # for each stage
 # The mean change in probability where a network is undecided, which is where it matters.
 EXACT_DRIFT, INT8_DRIFT = 0.002, 0.03
+OUTLINE_INT8_DRIFT = 0.06  # the lesion network draws the exact edge
 
 
 def export_stages(
@@ -71,7 +72,9 @@ def _smallest_faithful(name: str, stage: TrainedStage, answers: Answers) -> tupl
     if _is_light(stage) and len(answers) >= HEAVY_CROPS:
         # A third of the crops are kept from setting the ranges, to check them.
         small = quantized(onnx, [batch for n, (batch, _) in enumerate(answers) if n % 3])
-        if _drift(OnnxNetwork(small), answers[::3]) <= INT8_DRIFT:
+        if _drift(OnnxNetwork(small), answers[::3]) <= (
+            OUTLINE_INT8_DRIFT if stage.spec.tells_leaves_apart else INT8_DRIFT
+        ):
             return small, "int8"
     return onnx, "float32"
 

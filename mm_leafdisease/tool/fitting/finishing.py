@@ -37,12 +37,11 @@ def finish(
     stages: Mapping[StageName, TrainedStage],
     photos: Sequence[Path],
     *,
-    scenes: Sequence[SampleLoader] = (),
     samples: int = OOD_SAMPLES,
     kept: KeptStages | None = None,
     deadline: Deadline = NO_DEADLINE,
 ) -> FinishedModel:
-    """`photos` are the training photos, and `scenes` further pictures of their leaves.
+    """`photos` are the training photos.
 
     A stage whose spec names a shipped config is stored with its weights, for `fit --from`.
     """
@@ -52,10 +51,10 @@ def finish(
         partial(_augmented, photos[number], number % FOLDS, seed)
         for seed, number in enumerate(chosen)
     ]
-    loaders += scenes
-    loaders = [loaders[number] for number in rng.permutation(len(loaders))]
     cascade, files = export_stages(stages, (load().photo for load in loaders), kept)
     cascade.manifest.colour = not all(open_photo(photos[number]).greyscale for number in chosen)
+    if kept and "lesions" in kept.names:
+        cascade.manifest.colour = kept.folder.manifest.colour
     if cascade.manifest.norms:
         cascade.ood = OODDetector.from_bytes(files[cascade.manifest.norms])
     if cascade.ood or cascade.stages == {"detector"}:

@@ -12,7 +12,7 @@ from scipy.ndimage import find_objects
 from mm_leafdisease.tool.cascade.loading import load_exported
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import open_photo
-from mm_leafdisease.tool.imaging.regions import lesions_in
+from mm_leafdisease.tool.imaging.regions import box_ious, lesions_in
 from mm_leafdisease.tool.labels.truth import (
     LabelledPhoto,
     LabelSet,
@@ -21,7 +21,6 @@ from mm_leafdisease.tool.labels.truth import (
     TrueMasks,
 )
 from mm_leafdisease.tool.model_folder import ModelFolder
-from mm_leafdisease.tool.scoring.matching import box_ious
 from mm_leafdisease.tool.structures import IGNORE, LEAF, Box
 from mm_leafdisease.utils.progress import console, track
 from mm_leafdisease.utils.threads import map_in_threads

@@ -11,7 +11,13 @@ from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_
 from mm_leafdisease.tool.structures import Pixels
 
 LAYERS = ("/backbone/", "/neck/", "/decode_head/", "/bbox_head/")
-KEPT_EXACT = ("conv_seg", "multi_level_conv", "context")  # the layers that give the answers
+# The layers that give the answers.
+KEPT_EXACT = (
+    "conv_seg",
+    "conv_extents",
+    "multi_level_conv",
+    "context",
+)
 
 
 class _Batches(CalibrationDataReader):

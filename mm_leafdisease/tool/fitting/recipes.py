@@ -18,6 +18,7 @@ class Recipe:
     stages: dict[StageName, tuple[str, float]]  # a shipped config, and its share of the time
     light: bool = False  # small networks that train on `LeafSamples`, from crops in memory
     minutes: float | None = None  # None: the configs' own schedules
+    outline_side: int = 0  # for an outline stage that is kept from `builtin:leaf`
 
     @property
     def leaf_seconds(self) -> float:
@@ -35,22 +36,24 @@ class Recipe:
 RECIPES = {
     "field": Recipe(
         {
-            "detector": ("recipes/field_detector.py", 0.53),
-            "outline": ("recipes/field_outline.py", 0.19),
-            "lesions": ("recipes/field_lesions.py", 0.28),
-            "classifier": ("recipes/light_classifier.py", 0.15),
+            "detector": ("recipes/field_detector.py", 0.5),
+            "outline": ("recipes/field_outline.py", 0.3),
+            "lesions": ("recipes/field_lesions.py", 0.7),
+            "classifier": ("recipes/light_classifier.py", 0.3),
         },
         light=True,
         minutes=20,
+        outline_side=224,
     ),
     "plain": Recipe(
         {
-            "outline": ("recipes/plain_outline.py", 0.06),
-            "lesions": ("recipes/plain_lesions.py", 0.94),
+            "outline": ("recipes/plain_outline.py", 0.15),
+            "lesions": ("recipes/plain_lesions.py", 0.85),
             "classifier": ("recipes/light_classifier.py", 0.3),
         },
         light=True,
         minutes=10,
+        outline_side=160,
     ),
     "ls-aspp": Recipe({"outline": ("leaf_aspp.py", 1), "lesions": ("spot_aspp.py", 1)}),
     "kiwi": Recipe(
@@ -95,6 +98,10 @@ def stages_to_train(recipe: Recipe, labels: LabelSet) -> list[StageName]:
     trained = [name for name in recipe.stages if any(map(TRAINS[name], labels.photos))]
     if not labels.lesion_classes and "lesions" in trained:
         trained.remove("lesions")
+    # A light outline network finds leaves itself, but cannot be trained on boxes.
+    boxed = filter(TRAINS["detector"], labels.photos)
+    if recipe.light and "detector" in trained and all(photo.has_outlines for photo in boxed):
+        trained.remove("detector")
     if "classifier" in trained:
         # A light lesion network names diseases itself, if it sees every named leaf.
         covered = all(photo.has_lesions for photo in labels.photos if is_named(photo))
@@ -118,7 +125,10 @@ def describe_stages(
         sources = Counter(Path(p.source).name for p in labels.photos if TRAINS[name](p))
         summary = ", ".join(f"{count} photos of {source}" for source, count in sources.items())
         if name in kept:
-            summary = "no labels: kept from the starting model"
+            why = "its leaves will do" if sources and name != "classifier" else "no labels"
+            summary = f"{why}: kept from the starting model"
+        elif name == "detector" and sources and name not in stages:
+            continue
         elif name not in stages:
             named = name == "classifier" and "lesions" in stages and len(labels.diseases) > 1
             summary = f"{summary}, within the lesion stage" if named else "no labels: left out"

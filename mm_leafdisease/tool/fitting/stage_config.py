@@ -40,7 +40,7 @@ def stage_spec(cfg: Config, name: StageName, source: str) -> StageSpec:
     spec = StageSpec(**(cfg.get("stage") or _as_tested(cfg, name, source)))
     spec.revision = cfg.get("revision", 1)
     if name == "lesions":
-        # A network trained on exact cut-outs has only learnt that black is background.
+        # A network trained on exact cut-outs knows only that black is background.
         knows = cfg.get("stage", {}).get("knows_outline", spec.view != "cutout")
         outlined = cfg.get("lesions_outlined", "all")
         spec.knows_outline = knows and outlined == "all"

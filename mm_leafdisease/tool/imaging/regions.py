@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from pycocotools import mask as coco_mask
 
 from mm_leafdisease.tool.imaging.runs import Runs
 from mm_leafdisease.tool.structures import FIRST_LESION, IGNORE, Box, Pixels
@@ -43,3 +44,11 @@ def boxes_of(instances: Runs) -> list[Box]:
     """The box of each leaf, where leaves are numbered from 1 with no gaps."""
     boxes = instances.boxes(int(instances.values.max()))
     return [(x0, y0, x1, y1) for x0, y0, x1, y1 in boxes.tolist()]
+
+
+def box_ious(first_xyxy: ArrayLike, second_xyxy: ArrayLike) -> NDArray[np.float64]:
+    """(first, second) IoUs, from 0 to 1."""
+    first, second = (np.array(boxes, float).reshape(-1, 4) for boxes in (first_xyxy, second_xyxy))
+    for boxes in first, second:
+        boxes[:, 2:] -= boxes[:, :2]
+    return np.reshape(coco_mask.iou(first, second, [0] * len(second)), (len(first), len(second)))

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from mm_leafdisease.tool.cascade.order import arrange
 from mm_leafdisease.tool.cascade.pipeline import Cascade
 from mm_leafdisease.tool.imaging.photo import Photo
+from mm_leafdisease.tool.imaging.regions import box_ious
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, TrueMasks
-from mm_leafdisease.tool.scoring.matching import MATCH_IOU, Floats, Ranking, box_ious, match, rank
+from mm_leafdisease.tool.scoring.matching import MATCH_IOU, Floats, Ranking, match, rank
 from mm_leafdisease.tool.scoring.pixels import Counts, confusion_matrix
 from mm_leafdisease.tool.scoring.records import LeafRecord, PhotoRecord
 from mm_leafdisease.tool.structures import (

@@ -5,21 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pycocotools import mask as coco_mask
 
 Floats = NDArray[np.float64]
 
 MATCH_IOU = 0.5
 COCO_IOUS = np.linspace(MATCH_IOU, 0.95, 10)
 COCO_RECALLS = np.linspace(0, 1, 101)
-
-
-def box_ious(found_xyxy: ArrayLike, true_xyxy: ArrayLike) -> Floats:
-    """(found, true) IoUs, from 0 to 1."""
-    found, true = (np.array(boxes, float).reshape(-1, 4) for boxes in (found_xyxy, true_xyxy))
-    for boxes in found, true:
-        boxes[:, 2:] -= boxes[:, :2]
-    return np.reshape(coco_mask.iou(found, true, [0] * len(true)), (len(found), len(true)))
 
 
 def match(ious: Floats, order: NDArray[np.intp], threshold: float = MATCH_IOU) -> dict[int, int]:

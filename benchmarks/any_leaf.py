@@ -1,0 +1,128 @@
+"""Score a model on crops and photos that gave it no labels.
+
+    python benchmarks/any_leaf.py DATA MODEL [SET ...]
+
+DATA holds wild/, beans/, strawberry/ and rated/. `awkward` needs DATA/../cases/photos.
+"""
+
+import csv
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mm_leafdisease import CascadeInferencer, LeafResult, PhotoResult
+from mm_leafdisease.tool.imaging.regions import box_ious
+from mm_leafdisease.tool.severity.agreement import agreement
+
+
+def rows(table: Path) -> list[dict[str, str]]:
+    with table.open() as file:
+        return list(csv.DictReader(file))
+
+
+def main_leaf(result: PhotoResult) -> LeafResult | None:
+    return next((leaf for leaf in result.leaves if leaf.main), None)
+
+
+def box_of(mask: np.ndarray) -> tuple[int, int, int, int]:
+    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return x, y, x + width, y + height
+
+
+def wild(model: CascadeInferencer, data: Path) -> str:
+    def measure(photo: Path) -> tuple[np.ndarray, np.ndarray]:
+        result = model(photo)
+        leaf, classes = main_leaf(result), result.class_mask()
+        return leaf.leaf_mask if leaf else classes > 0, classes > 1
+
+    return score_wild(measure, data)
+
+
+def score_wild(measure: Callable[[Path], tuple[np.ndarray, np.ndarray]], data: Path) -> str:
+    """`measure` gives masks of the main leaf and of all lesions, so that peers are scored alike."""
+    found, shared, either, pairs = [], 0, 0, []
+    for path in sorted((data / "wild/val/main_leaf").iterdir()):
+        leaf = cv2.imread(str(path), 0) > 0
+        true = leaf & (cv2.imread(str(path.parents[1] / "masks" / path.name), 0) > 0)
+        main, lesions = measure(next((data / "wild/val/images").glob(f"{path.stem}.*")))
+        marked = leaf & lesions
+        found.append(box_ious([box_of(main)], [box_of(leaf)]).item() >= 0.7)
+        shared, either = shared + (true & marked).sum(), either + (true | marked).sum()
+        pairs.append(
+            (100 * true.sum() / leaf.sum(), 100 * (main & lesions).sum() / max(main.sum(), 1))
+        )
+    return (
+        f"main leaf found {np.mean(found):.1%}, lesion IoU {100 * shared / either:.1f}, "
+        f"CCC {agreement(*zip(*pairs, strict=True)).ccc:.3f}"
+    )
+
+
+def beans(model: CascadeInferencer, data: Path) -> str:
+    table = rows(data / "beans/val/diseases.csv")
+    leaves = list(map(main_leaf, model([data / "beans/val" / row["photo"] for row in table])))
+    severities = np.array([leaf.severity_pct if leaf else np.nan for leaf in leaves])
+    healthy = np.array([row["disease"] == "healthy" for row in table])
+    return (
+        f"healthy under 1%: {np.mean(severities[healthy] < 1):.1%}, "
+        f"diseased over 0.1%: {np.mean(severities[~healthy] > 0.1):.1%}"
+    )
+
+
+def strawberry(model: CascadeInferencer, data: Path) -> str:
+    photos, ious = sorted((data / "strawberry/val").glob("*.jpg")), []
+    for path, result in zip(photos, model(photos), strict=True):
+        boxes = [leaf.box_xyxy for leaf in result.leaves] or [(0, 0, 1, 1)]
+        for shape in json.loads(path.with_suffix(".json").read_bytes())["shapes"]:
+            mask = cv2.fillPoly(np.zeros(result.size[::-1]), [np.int32(shape["points"])], 1)
+            if mask.mean() > 0.02:
+                ious.append(box_ious([box_of(mask)], boxes).max())
+    found = [f"{np.mean(np.array(ious) >= least):.1%} at box IoU {least}" for least in (0.5, 0.7)]
+    return f"of {len(ious)} outlined leaves, found {', '.join(found)}"
+
+
+def rated(model: CascadeInferencer, data: Path) -> str:
+    table, pairs = rows(data / "rated/reference.csv"), defaultdict(list)
+    results = model([data / "rated" / row["set"] / row["photo"] for row in table])
+    for row, result in zip(table, results, strict=True):
+        pairs[row["set"]].append((float(row["imagej"]), result.severity_pct or 0))
+    scores = {crop: agreement(*zip(*own, strict=True)) for crop, own in pairs.items()}
+    return "CCC with ImageJ: " + ", ".join(f"{crop} {s.ccc:.3f}" for crop, s in scores.items())
+
+
+def awkward(model: CascadeInferencer, data: Path) -> str:
+    """Right is each leaf once, within 2 points or a fifth of its severity."""
+    folder, truth = data.parent / "cases/photos", defaultdict(list)
+    for row in rows(folder / "truth.csv"):
+        truth[row["photo"]].append((float(row["leaf_area_px"]), float(row["severity_pct"])))
+    wrong = {}
+    for name, result in zip(truth, model([folder / name for name in truth]), strict=True):
+        true = np.array(truth[name])
+        got = np.array([(leaf.leaf_area_px, leaf.severity_pct) for leaf in result.leaves])
+        if len(got) == len(true):
+            gaps = np.abs(np.log(true[:, :1] / got[:, 0])) + np.abs(true[:, 1:] - got[:, 1]) / 50
+            errors = np.abs(true[:, 1] - got[linear_sum_assignment(gaps)[1], 1])
+            if (errors <= np.maximum(2, true[:, 1] / 5)).all():
+                continue
+        flags = sorted({str(flag) for leaf in result.leaves for flag in leaf.flags})
+        wrong[name] = flags, true[:, 1].tolist(), [round(leaf[1], 1) for leaf in got.tolist()]
+    silent = sum(not flags for flags, *_ in wrong.values())
+    lines = [f"\n  {name}: {got} for {true} {flags}" for name, (flags, true, got) in wrong.items()]
+    return (
+        f"{len(truth) - len(wrong)} of {len(truth)} right, {silent} wrong with no flag"
+        + "".join(lines)
+    )
+
+
+SETS = {score.__name__: score for score in (wild, beans, strawberry, rated, awkward)}
+
+if __name__ == "__main__":
+    data, model, *names = sys.argv[1:]
+    inferencer = CascadeInferencer(model)
+    for name in names or SETS:
+        print(f"{name}: {SETS[name](inferencer, Path(data))}", flush=True)
