@@ -70,7 +70,7 @@ def test_a_papers_recipe_runs_through_fit_predict_and_evaluate(
     monkeypatch.setattr(cascade_training, "shipped_config", shrunk)
     labels, model = tmp_path / "labels", tmp_path / "model"
     write_drawn_leaves(labels, 5, seed=8, size=(96, 96))
-    steps = {name: {"detector": 120, "classifier": 2}.get(name, 50) for name in views}
+    steps = {name: {"detector": 300, "classifier": 2}.get(name, 50) for name in views}
     fit(labels, out=model, recipe=recipe, steps=steps, pretrained=False, holdout=False)
     stages = open_model_folder(model).manifest.stages
     assert {name: spec.view for name, spec in stages.items()} == views
