@@ -16,6 +16,7 @@ from mm_leafdisease.tool.structures import (
 
 EXTENT_STRIDE = 8
 EDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
+CONTACT = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))  # wider: a gap in it joins leaves
 
 
 def outline_targets(scene: Scene) -> tuple[Pixels, NDArray[np.float32]]:
@@ -29,6 +30,8 @@ def outline_targets(scene: Scene) -> tuple[Pixels, NDArray[np.float32]]:
     classes = np.where(np.isin(scene.classes, (OTHER_FOLIAGE, IGNORE)), scene.classes, BACKGROUND)
     classes[leaf] = LEAF
     classes[leaf & (cv2.morphologyEx(instances, cv2.MORPH_GRADIENT, EDGE) > 0)] = LEAF_EDGE
+    lowest = cv2.erode(instances - np.uint16(1), CONTACT) + 1  # 0 wraps round, and is passed over
+    classes[leaf & (cv2.dilate(instances, CONTACT) != lowest)] = LEAF_EDGE
 
     half = EXTENT_STRIDE // 2
     cells = instances[half::EXTENT_STRIDE, half::EXTENT_STRIDE]

@@ -63,7 +63,7 @@ def coin(rng: Generator, pixels: Pixels, edge: Point, angle: float, leaf_px: flo
     radius = max(round(leaf_px * log_uniform(rng, 0.07, 0.4)), 2)
     centre = _whole(edge + 0.9 * radius * heading(angle))
     mask = cv2.circle(np.zeros(pixels.shape[:2], np.uint8), centre, radius, 255, -1, cv2.LINE_AA)
-    colour = shade_of(rng, pick(rng, METALS)) if rng.random() < 0.7 else _any_colour(rng)
+    colour = shade_of(rng, pick(rng, METALS)) if rng.random() < 0.7 else any_colour(rng)
     _fill(rng, pixels, mask, colour, rounded_px=radius * rng.choice([0.2, 2]))
     ink = [rng.uniform(0.5, 0.8) * value for value in colour]
     cv2.circle(pixels, centre, round(radius * rng.uniform(0.8, 1)), ink, max(radius // 12, 1))
@@ -81,7 +81,7 @@ def card(rng: Generator, pixels: Pixels, edge: Point, angle: float, leaf_px: flo
     corner = edge - across / 2
     mask = _quad(np.zeros(pixels.shape[:2], np.uint8), corner, along, across, 255)
     papers = (240, 240, 240), (70, 215, 235), (130, 185, 215)
-    colour = shade_of(rng, pick(rng, papers), 0.1) if rng.random() < 0.65 else _any_colour(rng)
+    colour = shade_of(rng, pick(rng, papers), 0.1) if rng.random() < 0.65 else any_colour(rng)
     _fill(rng, pixels, mask, colour, rounded_px=2)
     ink = [230.0 if sum(colour) < 250 else 30.0] * 3
     if kind == "ruler":
@@ -93,7 +93,7 @@ def card(rng: Generator, pixels: Pixels, edge: Point, angle: float, leaf_px: flo
     elif kind == "chart":
         for column, row in np.ndindex(4, 3):
             start = corner + along * column / 4 + across * row / 3
-            _quad(pixels, start, along / 4.5, across / 3.4, _any_colour(rng))
+            _quad(pixels, start, along / 4.5, across / 3.4, any_colour(rng))
     return mask
 
 
@@ -101,7 +101,7 @@ def any_prop(rng: Generator) -> Prop:
     return pick(rng, [finger, finger, coin, card, card, stalk])
 
 
-def _any_colour(rng: Generator) -> list[float]:
+def any_colour(rng: Generator) -> list[float]:
     return list(np.clip(rng.uniform(20, 240) + rng.normal(0, rng.choice([10, 70]), 3), 0, 255))
 
 

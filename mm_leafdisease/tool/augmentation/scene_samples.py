@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from mm_leafdisease.tool.augmentation.backgrounds import backdrop, part_of
 from mm_leafdisease.tool.augmentation.camera import colour_cast, photograph
 from mm_leafdisease.tool.augmentation.crop_cache import CropCache, Picture
+from mm_leafdisease.tool.augmentation.no_leaf import furry_thing, made_thing
 from mm_leafdisease.tool.augmentation.noise import blend, heading, log_uniform, pick
-from mm_leafdisease.tool.augmentation.props import any_prop, card, coin
+from mm_leafdisease.tool.augmentation.props import any_prop
 from mm_leafdisease.tool.augmentation.scene import Scene, quarter_turn, random_view, varied
 from mm_leafdisease.tool.imaging.crops import PAD_GREY, Sizing, box_view
 from mm_leafdisease.tool.imaging.frame import Frame
@@ -36,23 +37,23 @@ class SceneSamples:
     def outlines(self, rng: Generator, side: int) -> Scene:
         """For the outline network."""
         kind = rng.random() if self.leaves else 0
-        if kind < 0.48:
+        if kind < 0.42:
             scene = self._photo(rng, side)
             if scene.instances.any() and rng.random() < 0.3:
                 own = scene.visible(int(np.bincount(scene.instances.ravel())[1:].argmax()) + 1)
                 changed = varied(rng, scene.pixels, own, float(own.sum()) ** 0.5)
                 scene.pixels = blend(changed, scene.pixels, cv2.blur(255 * own, (2, 2)))
-        elif kind < 0.65:
+        elif kind < 0.68:
             scene = self._clutter(rng, side)
-        elif kind < 0.95:
+        elif kind < 0.93:
             scene = self._on_backdrop(rng, side)
         else:
             scene = self._no_leaf(rng, side)
-        if rng.random() < (0.12 if kind < 0.65 else 0.5):
+        if rng.random() < (0.12 if kind < 0.68 else 0.5):
             leaf_px = max([leaf.whole_area_px for leaf in scene.leaves] + [side**2 / 50]) ** 0.5
             for _ in range(rng.integers(1, 4)):
                 scene.add(rng, any_prop(rng), min(leaf_px, side / 2), on_leaf=rng.random() < 0.65)
-        scene.pixels = photograph(rng, scene.pixels, outdoors=0.2 < kind < 0.65)
+        scene.pixels = photograph(rng, scene.pixels, outdoors=0.2 < kind < 0.68)
         if rng.random() < 0.1:
             scene.pixels = colour_cast(rng, scene.pixels)
         return scene
@@ -105,10 +106,21 @@ class SceneSamples:
     def _clutter(self, rng: Generator, side: int) -> Scene:
         own = self.backgrounds and rng.random() < 0.6
         scene = Scene.on(self._background(rng, side)) if own else self._photo(rng, side)
-        count = rng.integers(1, 9)
-        size = side * log_uniform(rng, 0.16, min(0.7, 0.9 / np.sqrt(count)))
-        scene.scatter(rng, self.leaves, count, size, most_overlap=0.5, vary=True)
+        if rng.random() < 0.55:
+            self._heap(rng, scene, side)
+        else:
+            count = rng.integers(1, 9)
+            size = side * log_uniform(rng, 0.16, min(0.7, 0.9 / np.sqrt(count)))
+            scene.scatter(rng, self.leaves, count, size, most_overlap=0.5, vary=True)
         return scene
+
+    def _heap(self, rng: Generator, scene: Scene, side: int) -> None:
+        """Overlapping leaves that look alike, as neighbours in the list often do."""
+        first = rng.integers(len(self.leaves))
+        alike = self.leaves[max(first - 12, 0) : first + 12]
+        count, size = rng.integers(2, 8), side * log_uniform(rng, 0.2, 0.5)
+        border, vary = rng.uniform(0.15, 0.35), rng.random() < 0.25
+        scene.scatter(rng, alike, count, size, most_overlap=0.45, border=border, vary=vary)
 
     def _on_backdrop(self, rng: Generator, side: int) -> Scene:
         scene = Scene.on(backdrop(rng, (side, side)))
@@ -130,6 +142,8 @@ class SceneSamples:
                 tilt = angle + rng.normal(0, 0.15 / slender)
                 scene.lay(rng, crop, centre, size, vary=True, slender=slender, angle=tilt)
                 offset += step
+        elif kind < 0.8:
+            self._heap(rng, scene, side)
         else:
             count = rng.integers(1, 12)
             size = side * log_uniform(rng, 0.1, min(0.6, 0.85 / np.sqrt(count)))
@@ -145,11 +159,14 @@ class SceneSamples:
         return scene
 
     def _no_leaf(self, rng: Generator, side: int) -> Scene:
-        """Stands in for a desk or a street."""
         scene = Scene.on(self._background(rng, side))
-        for _ in range(rng.integers(2, 14)):
-            prop = pick(rng, [any_prop(rng), card, coin])
-            scene.add(rng, prop, side * log_uniform(rng, 0.2, 1), on_leaf=False)
+        things = [furry_thing] if rng.random() < 0.2 else [made_thing] * rng.integers(6)
+        for thing in things:
+            thing(rng, scene.pixels, side * rng.uniform(0.3, 0.9))
+        for _ in range(rng.integers(3) if things else rng.integers(2, 14)):
+            scene.add(rng, any_prop(rng), side * log_uniform(rng, 0.2, 1), on_leaf=False)
+        if rng.random() < 0.25:  # so that such surroundings do not rule a leaf out
+            scene.scatter(rng, self.leaves, 1, side * rng.uniform(0.2, 0.6), most_overlap=1)
         return scene
 
 
