@@ -63,6 +63,7 @@ class Crop:
             wholes = [each.whole for each in self.photos]
             weights = choose_correction(
                 [self.rated[index] for index in taught],
+                wholes,
                 fit_swatches(*read_swatches(swatches, ()), wholes) if swatches else None,
                 own_crop=self.own_crop,
             ).weights

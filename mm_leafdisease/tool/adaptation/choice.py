@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.adaptation.samples import Sample
-from mm_leafdisease.tool.adaptation.weights import (
-    Weights,
-    fit_ratings,
-    root,
-)
+from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights, fit_ratings, root
+from mm_leafdisease.tool.severity.agreement import agreement
 from mm_leafdisease.utils.threads import map_in_threads
 
-# With a handful of ratings, a smaller gain in squared error is often luck.
-ERROR_RATIO, OWN_CROP_ERROR_RATIO = 0.5, 0.2
+# A correction that sets the photos in another order than the network does has often learnt the
+# rated leaves' own colours. It must then cut the squared error to this share.
+DOUBTED_ERROR_RATIO = 0.2
+SAME_ORDER_R = 0.96
 MAX_FOLDS = 60
 
 
@@ -35,11 +34,15 @@ class Choice:
 
 
 def choose_correction(
-    rated: Sequence[RatedSample], from_swatches: Weights | None, *, own_crop: bool
+    rated: Sequence[RatedSample],
+    photos: Sequence[Sample],
+    from_swatches: Weights | None,
+    *,
+    own_crop: bool,
 ) -> Choice:
     """The starting model, the swatches' rule or a fit to the ratings: the first unless outdone.
 
-    On its `own_crop` the network has seen many labelled leaves, and is harder to outdo.
+    `photos` are all of them, rated or not. On its `own_crop` the network is harder to outdo.
     """
     if own_crop and from_swatches is not None:
         from_swatches = np.array([max(from_swatches[0], 1), *from_swatches[1:]])
@@ -68,8 +71,23 @@ def choose_correction(
         return fit_ratings([samples[index] for index in kept], ratings[kept], from_swatches)
 
     *left_out, on_all = map_in_threads(fit_without, [*range(folds.max() + 1), -1])
-    after = [s.severity_pct(left_out[fold]) for s, fold in zip(samples, folds, strict=True)]
-    fitted = Choice(on_all, np.array(after))
+    start = UNCORRECTED if best.weights is None else best.weights
+
+    def moved(share: float) -> Choice:
+        after = [
+            sample.severity_pct(start + share * (left_out[fold] - start))
+            for sample, fold in zip(samples, folds, strict=True)
+        ]
+        return Choice(start + share * (on_all - start), np.array(after))
+
     # The more ratings there are, the smaller the gain that can be told from luck.
-    ratio = (OWN_CROP_ERROR_RATIO if own_crop else ERROR_RATIO) ** min(1, 6 / len(rated))
-    return fitted if error(fitted) < ratio * error(best) else best
+    doubted = own_crop or not _keeps_the_order(on_all, [*photos, *samples])
+    ratio = DOUBTED_ERROR_RATIO ** min(1, 6 / len(rated)) if doubted else 1
+    if error(fitted := moved(1)) < ratio * error(best):
+        return fitted
+    return best if own_crop else min(best, moved(0.5), key=error)  # half way risks little
+
+
+def _keeps_the_order(weights: Weights, photos: Sequence[Sample]) -> bool:
+    severities = [[photo.severity_pct(each) for photo in photos] for each in (UNCORRECTED, weights)]
+    return (agreement(*root(np.array(severities))).r or 0) > SAME_ORDER_R

@@ -84,7 +84,7 @@ def adapt(
     embeddings = [each.embeddings for each in usable]
     own_crop = is_own_crop(start, embeddings)
     by_swatches = fit_swatches(*swatches, list(wholes.values())) if swatches else None
-    choice = choose_correction(rated, by_swatches, own_crop=own_crop)
+    choice = choose_correction(rated, list(wholes.values()), by_swatches, own_crop=own_crop)
 
     result = AdaptResult(
         model=out, report=out / REPORT, corrected=choice.weights is not None, failed=failed
