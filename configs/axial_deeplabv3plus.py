@@ -1,27 +1,26 @@
 """The kiwifruit paper's final model: background, leaf and lesions on a leaf's box."""
 
-_base_ = "_base_/kiwifruit.py"
+_base_ = ["_base_/paper_axial_deeplabv3plus.py", "_base_/fine_tuning.py"]
 
-revision = 2  # of the architecture: see earlier/README.md
+from mm_leafdisease.engine import set_input_size
+
+set_input_size(_base_, 320)
+revision = 3  # of the architecture: see earlier/README.md
 model = dict(
-    backbone=dict(
-        type="TimmEncoder",
-        model_name="resnet101.a1h_in1k",
-        pretrained=True,
-        output_stride=8,
-        out_indices=(1, 4),
-    ),
+    backbone=dict(_base_.resnet18, output_stride=16, out_indices=(1, 4)),
     decode_head=dict(
-        type="AxialDeepLabHead",
-        in_channels=2048,
-        channels=512,
-        dilations=(1, 12, 24, 36),
-        c1_in_channels=256,
-        c1_channels=48,
-        span=64,  # the side of the map: 512 pixels at stride 8
-        norm_cfg=dict(type="BN"),
-        loss_decode=dict(type="LeafFocalLoss"),
+        in_channels=512, channels=64, c1_in_channels=64, dilations=(1, 6, 12, 18), span=20
     ),
 )
-# 20,000 steps of 4 are 57 epochs of the paper's 1,400 training leaves.
-param_scheduler = [dict(type="NoisyLinearCosineLR", by_epoch=False, epochs=57)]
+# A leaf's box always fills the input, and a lesion is known by its colour: both vary less.
+train_pipeline = _base_.train_pipeline
+train_pipeline[2].ratio_range = (0.9, 1.25)
+train_pipeline[3].cat_max_ratio = 1
+train_pipeline[4].update(prob=0.75, direction=["horizontal", "vertical", "diagonal"])
+train_pipeline[5].update(
+    brightness_delta=16, contrast_range=(0.8, 1.2), saturation_range=(0.8, 1.2), hue_delta=1
+)
+train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
+optim_wrapper = _base_.muon
+train_cfg = dict(max_iters=1500, val_interval=500)
+default_hooks = dict(checkpoint=dict(interval=500))

@@ -1,6 +1,6 @@
 """YOLOX-Darknet53, the variant that the paper draws."""
 
-_base_ = "../../configs/yolox_leaf.py"
+_base_ = "yolox_published.py"
 
 layers = dict(
     norm_cfg=_base_.model.neck.norm_cfg, act_cfg=dict(type="LeakyReLU", negative_slope=0.1)

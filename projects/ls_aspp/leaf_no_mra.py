@@ -6,7 +6,7 @@ model = dict(
     neck=None,
     decode_head=dict(
         type="ASPPDecoderHead",
-        in_channels=2048,
+        in_channels=512,
         c1_attention="LeafChannelAttention",
         separable=False,
     ),

@@ -1,14 +1,3 @@
 """Spot-ASPP with the paper's settings: Xception from random weights, for 360 steps."""
 
-_base_ = "../../configs/_base_/cucumber.py"
-
-model = dict(
-    decode_head=dict(
-        type="CBAMASPPHead",
-        in_channels=2048,
-        channels=256,
-        dilations=(1, 2, 4, 6, 8),  # 1 is ASPP's 1×1 branch
-        c1_in_channels=256,
-        c1_channels=48,
-    )
-)
+_base_ = "../../configs/_base_/paper_spot_aspp.py"

@@ -20,11 +20,10 @@ NARROW = {
     },
     "spot_aspp.py": SEGMENTOR,
     "axial_deeplabv3plus.py": SEGMENTOR,
-    "resnet101_classifier.py": BACKBONE
-    | {"model.decode_head": {"in_channels": 96, "channels": 96}},
-    "yolox_leaf.py": {
-        "model.backbone.widen_factor": 0.125,
-        "model.neck": {"in_channels": [32, 64, 128], "out_channels": 16},
+    "leaf_classifier.py": BACKBONE | {"model.decode_head": {"in_channels": 96, "channels": 96}},
+    "yolox_leaf.py": BACKBONE
+    | {
+        "model.neck": {"in_channels": [48, 192, 96], "out_channels": 16},
         "model.bbox_head": {"in_channels": 16, "feat_channels": 16, "stacked_convs": 1},
     },
 }

@@ -8,7 +8,7 @@ import pytest
 REPO = Path(__file__).parents[2]
 
 TINY_SEGMENTOR = f"""
-_base_ = "{REPO.as_posix()}/configs/spot_aspp.py"
+_base_ = "{REPO.as_posix()}/projects/ls_aspp/spot_aspp_published.py"
 from mm_leafdisease.engine.input_size import set_input_size
 set_input_size(_base_, 32)
 model = dict(
@@ -21,7 +21,7 @@ default_hooks = dict(checkpoint=dict(interval=2, save_best="mIoU"))
 param_scheduler = [dict(type="NoisyLinearCosineLR", by_epoch=False)]
 """
 TINY_DETECTOR = f"""
-_base_ = "{REPO.as_posix()}/configs/yolox_leaf.py"
+_base_ = "{REPO.as_posix()}/projects/kiwi_two_stage/yolox_published.py"
 from mm_leafdisease.engine.input_size import set_input_size
 set_input_size(_base_, 64)
 model = dict(

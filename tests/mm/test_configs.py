@@ -114,7 +114,7 @@ def test_the_cucumber_configs_as_published_have_the_papers_settings(name):
 
 def test_a_project_config_changes_the_input_size_everywhere():
     cfg = Config.fromfile(REPO / "projects/ls_aspp/spot_aspp_384.py")
-    assert "224" not in str(cfg.to_dict()).replace(cfg.data_root, "")
+    assert "320" not in str(cfg.to_dict()).replace(cfg.data_root, "")
     assert cfg.test_dataloader.dataset.pipeline[1].scale == (384, 384)
 
 

@@ -18,11 +18,12 @@ from mm_leafdisease.utils.registration import config_of_revision
 
 # What `output` gives for revision 1, 2 and so on. The first is from release 0.1.0's own code.
 OUTPUTS = {
-    "axial_deeplabv3plus.py": [0.827149, 0.827414],
-    "leaf_aspp.py": [0.165795],
+    "axial_deeplabv3plus.py": [0.827149, 0.827414, 0.213255],
+    "leaf_aspp.py": [0.165795, 0.232072],
+    "leaf_classifier.py": [0.276567],
     "resnet101_classifier.py": [2.80053],
-    "spot_aspp.py": [0.175344, 0.167648],
-    "yolox_leaf.py": [1.25344],
+    "spot_aspp.py": [0.175344, 0.167648, 0.230711],
+    "yolox_leaf.py": [1.25344, 0.244245],
     "recipes/field_detector.py": [0.561898],
     "recipes/field_lesions.py": [0.59193],
     "recipes/field_outline.py": [0.539643, 0.575336],
@@ -83,7 +84,7 @@ def test_fitting_from_a_first_release_folder_keeps_its_architecture_and_weights(
         return cfg
 
     monkeypatch.setattr(Config, "fromfile", shrunk)
-    cfg = Config.fromfile(config_path("spot_aspp.py"))
+    cfg = Config.fromfile(config_path("_base_/paper_spot_aspp.py"))
     cfg.model.decode_head.dilations = (2, 4, 6, 8)
     init_default_scope("mmseg")
     before = MODELS.build(cfg.model).state_dict()

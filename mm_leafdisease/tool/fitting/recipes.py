@@ -23,7 +23,7 @@ class Recipe:
     @property
     def leaf_seconds(self) -> float:
         """Set aside for measuring each held-out leaf."""
-        return 0.03 if self.light else 2
+        return 0.03 if self.light else 0.15
 
     def time_shares(self, stages: list[StageName], seconds: float) -> dict[StageName, float]:
         """In a short run, a stage with a small share still gets enough to learn anything."""
@@ -55,12 +55,12 @@ RECIPES = {
         minutes=10,
         outline_side=160,
     ),
-    "ls-aspp": Recipe({"outline": ("leaf_aspp.py", 1), "lesions": ("spot_aspp.py", 1)}),
+    "ls-aspp": Recipe({"outline": ("leaf_aspp.py", 1), "lesions": ("spot_aspp.py", 2.5)}),
     "kiwi": Recipe(
         {
             "detector": ("yolox_leaf.py", 1),
-            "lesions": ("axial_deeplabv3plus.py", 2),
-            "classifier": ("resnet101_classifier.py", 0.5),
+            "lesions": ("axial_deeplabv3plus.py", 3),
+            "classifier": ("leaf_classifier.py", 0.4),
         }
     ),
 }

@@ -1,0 +1,5 @@
+"""YOLOX-s on CSPDarknet."""
+
+_base_ = "../_base_/paper_yolox.py"
+
+revision = 1
