@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 import cv2
 import numpy as np
 
+from mm_leafdisease.tool.cascade.detection import box_sides
 from mm_leafdisease.tool.cascade.instances import leaf_instances
 from mm_leafdisease.tool.cascade.outlines import THIN_PX, Outline, rival_logits, without_duplicates
 from mm_leafdisease.tool.cascade.stage import Stage, binary_logits
 from mm_leafdisease.tool.imaging.crops import Sizing, box_view, widen
-from mm_leafdisease.tool.imaging.frame import Frame
+from mm_leafdisease.tool.imaging.frame import DECODE_SLACK, Frame
 from mm_leafdisease.tool.imaging.photo import Photo
 from mm_leafdisease.tool.imaging.regions import box_ious
 from mm_leafdisease.tool.structures import LEAF
 
 MIN_SCORE = 0.8  # the mean probability over a leaf's pixels
 SURE_SCORE = 0.9  # asked of a closer look, which has many more chances to be wrong
+UNSURE_SHARE = 0.2  # of the photo, for leaves of which none is sure
 MAX_LOGIT = 7  # the lesion network, which sees less, may take dead tissue for skin or tape
 STALK_GAPS_PX = {0.06: 3, 0.02: 8}  # by share of its leaf's area: how far off a stalk may come out
 CANDIDATE_SCORE = 0.6
@@ -25,8 +27,8 @@ MAX_ZOOM, MAX_ZOOM_WHEN_EMPTY = 8, 2
 CLOSE_UP, CLOSE_UP_MARGIN = Sizing(96), 0.4
 
 
-def find_leaves(photo: Photo, stage: Stage) -> list[Outline]:
-    """The leaves, best first."""
+def find_leaves(photo: Photo, stage: Stage, crop_side: int = 0) -> list[Outline]:
+    """The leaves, best first. `crop_side` is the size at which each will then be cut out."""
     sizing, zoom = stage.spec.sizing, 1
     frame = box_view((0, 0, *photo.size), sizing, margin=0)
     found = first = list(_look(photo, stage, frame))
@@ -38,14 +40,19 @@ def find_leaves(photo: Photo, stage: Stage) -> list[Outline]:
         frame = box_view((0, 0, *photo.size), sizing.zoomed(zoom), margin=0)
         found = without_duplicates([*large, *_look(photo, stage, frame)])
 
+    found = _without_stalks(found)
+    if likely := [o.bounds for o in found if o.score >= MIN_SCORE or _is_small(o)]:
+        # Or each leaf that is smaller than the last would have the photo decoded again.
+        photo.pixels(DECODE_SLACK * crop_side / box_sides(np.array(likely)).min())
     leaves: list[Outline] = []
-    for outline in _without_stalks(found):
+    for outline in found:
         if _is_small(outline) and outline.frame.scale < 0.75:
             leaves += leaves_in_boxes(photo, stage, [outline.bounds], SURE_SCORE)
         elif outline.score >= (MIN_SCORE if outline in first else SURE_SCORE):
             leaves.append(outline)
     leaves = [leaf for leaf in leaves if leaf.area_px >= MIN_PHOTO_PX**2]
-    if all(leaf.score < SURE_SCORE for leaf in leaves):  # a street or a room
+    little = _area(leaves) < UNSURE_SHARE * photo.size[0] * photo.size[1]
+    if little and all(leaf.score < SURE_SCORE for leaf in leaves):  # a street or a room
         return []
     return without_duplicates(sorted(leaves, key=lambda leaf: -leaf.score))
 

@@ -148,7 +148,7 @@ class Cascade:
 
     def _search(self, photo: Photo, outline: Stage) -> list[Outline]:
         if not self._detector:
-            return find_leaves(photo, outline)
+            return find_leaves(photo, outline, self._lesions.spec.side if self._lesions else 0)
         boxes, scores = detect(photo, self._detector)
         found = leaves_in_boxes(photo, outline, boxes[scores >= LEAF_SCORE], CANDIDATE_SCORE)
         return without_duplicates(list(found))

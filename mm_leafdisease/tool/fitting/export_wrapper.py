@@ -11,6 +11,7 @@ from mm_leafdisease.models.decode_heads.leaf_instance_head import LeafInstanceHe
 from mm_leafdisease.tool.structures import BACKGROUND, FIRST_LESION, LEAF, OTHER_FOLIAGE
 
 EMBEDDED_LEVELS = 3
+FOLIAGE_DISCOUNT = 1.0  # in logits: much of the foliage that nobody outlined is leaves to measure
 
 
 class ExportWrapper(nn.Module):
@@ -35,13 +36,17 @@ class ExportWrapper(nn.Module):
         extents = {}
         if isinstance(head, LeafInstanceHead):
             logits, extents["extents"] = head(maps, True)
-            no_leaf = torch.logsumexp(logits[:, [BACKGROUND, OTHER_FOLIAGE]], 1, keepdim=True)
+            no_leaf = torch.stack(
+                [logits[:, BACKGROUND], logits[:, OTHER_FOLIAGE] - FOLIAGE_DISCOUNT], 1
+            ).logsumexp(1, keepdim=True)
             logits = torch.cat([no_leaf, logits[:, LEAF:OTHER_FOLIAGE]], 1)
         else:
             logits = head(maps)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], 1)
-        probs = logits.softmax(1)
+        # ONNX Runtime's Softmax takes five times as long over this axis.
+        odds = (logits - logits[:, LEAF:FIRST_LESION]).clamp(max=80).exp()
+        probs = odds / odds.sum(1, keepdim=True)
         tissue, rest = probs[:, LEAF:FIRST_LESION], probs[:, FIRST_LESION:].sum(1, keepdim=True)
         outputs = {"logits": logits, **extents}
         if self.stage == "outline":

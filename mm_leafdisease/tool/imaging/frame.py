@@ -53,6 +53,10 @@ class Frame:
         return cls(matrix, size)
 
     @property
+    def from_photo(self) -> NDArray[np.float64]:
+        return cv2.invert(self.to_photo)[1]
+
+    @property
     def scale(self) -> float:
         """Pixels of this frame for each pixel of the photo, along one side."""
         (a, b, _), (c, d, _) = self.to_photo[:2].tolist()
@@ -62,8 +66,11 @@ class Frame:
     def bounds(self) -> NDArray[np.float64]:
         """The upright box in the photo that holds the frame."""
         width, height = self.size
-        corners = self.points_to_photo([(0, 0), (width, 0), (0, height), (width, height)])
-        return np.concatenate([corners.min(0), corners.max(0)])
+        xs, ys = (
+            (c, c + a * width, c + b * height, c + a * width + b * height)
+            for a, b, c in self.to_photo[:2].tolist()
+        )
+        return np.array([min(xs), min(ys), max(xs), max(ys)], float)
 
     def points_to_photo(self, points: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(points) @ self.to_photo[:2, :2].T + self.to_photo[:2, 2]
@@ -84,7 +91,7 @@ class Frame:
         self, values: NDArray[Any], source: "Frame", *, fill: float | None = 0, ids: bool = False
     ) -> NDArray[Any]:
         """Resample `values` from `source` to this frame; `fill=None` repeats the border."""
-        matrix = np.linalg.solve(source.to_photo, self.to_photo)[:2]
+        matrix = source.from_photo[:2] @ self.to_photo
         matrix[:, 2] += (matrix[:, :2].sum(1) - 1) / 2  # OpenCV counts from pixel centres
         return cv2.warpAffine(
             values,
@@ -97,7 +104,7 @@ class Frame:
 
     def shrink(self, pixels: Pixels, source: "Frame", *, fill: float | None = 0) -> Pixels:
         """Like `take`, but a much finer source is averaged first, so that no detail aliases."""
-        matrix = np.linalg.solve(source.to_photo, self.to_photo)
+        matrix = source.from_photo @ self.to_photo
         factor = int(np.hypot(*matrix[:2, :2]).min() + 0.4)
         if factor > 1:
             x0, y0, x1, y1 = np.clip(Frame(matrix, self.size).bounds, 0, source.size * 2).astype(

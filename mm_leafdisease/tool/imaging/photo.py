@@ -54,6 +54,7 @@ class Photo:
         self._pixels: Pixels | None = None
         self._shrink = 1
         self._jpeg_scan_start: int | None = None
+        self._shrinks = False
         self.path = source if isinstance(source, Path) else None
         if not isinstance(source, Path):
             self._pixels = source
@@ -65,13 +66,16 @@ class Photo:
             if image.format in ("JPEG", "MPO") and image.mode != "CMYK" and image.fp:
                 self._jpeg_scan_start = image.fp.tell()
             self._to_srgb = srgb_transform(image)
+            # Converting colours takes longer than decoding, so it is done on no more than is asked.
+            converts = self._to_srgb and image.mode == "RGB" and not image.has_transparency_data
+            self._shrinks = self._jpeg_scan_start is not None or bool(converts)
             if image.format == "TIFF":
                 _refuse_pages(image, source)
 
     def pixels(self, scale: float = 1.0) -> Pixels:
         """The whole photo, with at least `scale` of its resolution. Shared: do not write to it."""
         shrink = 1
-        if self._jpeg_scan_start is not None:
+        if self._shrinks:
             shrink = next((factor for factor in _JPEG_FLAGS if factor * scale <= 1), 1)
         if self._pixels is None or shrink < self._shrink:
             self._pixels = np.ascontiguousarray(turned(self._decode(shrink), self.orientation))
@@ -83,12 +87,21 @@ class Photo:
         """Whether the photo has no colour, however it is stored."""
         pixels = self.pixels(0)
         step = max(1, min(pixels.shape[:2]) // 100)  # dense enough for a small leaf on white
-        sample = pixels[::step, ::step].astype(np.int16)
-        return bool(np.abs(sample[..., 1:] - sample[..., :2]).max() <= _GREY_TOLERANCE)
+        sample = cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
+        blue, green, red = cv2.split(sample)
+        return max(cv2.norm(green, each, cv2.NORM_INF) for each in (blue, red)) <= _GREY_TOLERANCE
+
+    @cached_property
+    def _unconverted(self) -> Image.Image:
+        assert self.path is not None
+        with opened_image(self.path) as image:
+            return image.copy()
 
     def _decode(self, shrink: int) -> Pixels:
         assert self.path is not None
         if self._jpeg_scan_start is None:
+            if self._shrinks:
+                return _as_bgr(self._unconverted.reduce(shrink), self.path, self._to_srgb)
             with opened_image(self.path) as image:
                 return _as_bgr(image, self.path, self._to_srgb)
         content = _content(self.path)
