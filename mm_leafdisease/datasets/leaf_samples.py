@@ -14,7 +14,7 @@ from torch.utils.data import Dataset
 from mm_leafdisease.datasets.leaf_seg_dataset import NO_DISEASE_ID
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
-from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
+from mm_leafdisease.tool.augmentation.crop_cache import CropCache, Picture, load_crop_cache
 from mm_leafdisease.tool.augmentation.lesion_samples import LesionPatches
 from mm_leafdisease.tool.augmentation.outline_targets import outline_targets
 from mm_leafdisease.tool.augmentation.scene_samples import SceneSamples
@@ -23,7 +23,7 @@ from mm_leafdisease.tool.structures import FIRST_LESION, Pixels
 
 Kind = Literal["boxes", "outlines", "lesions", "named_leaf"]
 LENGTHS = {"train": 1_000_000, "val": 200}
-PAINTED = 0.04  # enough that a fit does not forget dead and yellow parts
+PAINTED = 0.03  # enough that a fit does not forget dead and yellow parts
 
 
 @DATASETS.register_module()
@@ -46,7 +46,7 @@ class LeafSamples(Dataset):
         metainfo: dict,
         leaf_side: int,
         field: bool = True,
-        backgrounds: str | Sequence[Pixels] | None = None,
+        backgrounds: str | Sequence[Picture] | None = None,
         crops: CropCache | None = None,
     ) -> None:
         self.diseases = list(metainfo.get("diseases", ()))
@@ -60,7 +60,7 @@ class LeafSamples(Dataset):
         # With a class for each disease, nothing says which a painted symptom would be.
         painted = PAINTED if len(metainfo["classes"]) == FIRST_LESION + 1 else 0
         if field:
-            backgrounds = [*backgrounds, *(picture.pixels for picture in cache.pictures)]
+            backgrounds = [*backgrounds, *cache.pictures]
         self._patches = LesionPatches(
             cache.crops, leaf_side, backgrounds, painted=painted, outdoors=field
         )

@@ -1,13 +1,15 @@
 """The real training loop, mostly on a clock that only the steps move."""
 
+from math import inf
 from pathlib import Path
 
 import pytest
+import torch
 from mmengine.runner import IterBasedTrainLoop
 from pytest import approx
 from typer.testing import CliRunner
 
-from mm_leafdisease import CascadeInferencer, fit
+from mm_leafdisease import CascadeInferencer, InputError, fit
 from mm_leafdisease.tool.augmentation.drawn_leaves import write_drawn_leaves
 from mm_leafdisease.tool.cli.main import app
 from mm_leafdisease.tool.fitting import cascade_training, time_budget
@@ -30,6 +32,7 @@ class Machine:
         self.checkpoints = []
         monkeypatch.setattr(IterBasedTrainLoop, "run_iter", step)
         monkeypatch.setattr(time_budget, "time", self)
+        monkeypatch.setattr(cascade_training, "SIDE_BY_SIDE_SECONDS", inf)
         monkeypatch.setattr(cascade_training, "OOD_SAMPLES", 6)
         monkeypatch.setattr(cascade_training, "EXPORT_STEPS", 0)  # it takes no time on this clock
 
@@ -68,11 +71,13 @@ def test_time_is_left_for_exporting_in_proportion_to_a_step(options, monkeypatch
     assert len(machine.log) == 14 - 2 * 2
 
 
-def test_minutes_on_the_real_clock_give_a_scored_model(options):
+def test_minutes_on_the_real_clock_give_a_scored_model(options, side_by_side):
     arguments = f"fit {options['labels']} --out {options['out']} --recipe plain --minutes 0.2"
     run = CliRunner().invoke(app, [*arguments.split(), "--no-pretrained"])
     assert (run.exit_code, "Scores on 1 photo" in run.output) == (0, True), run.output
+    assert "outline alongside lesions" in run.output
     manifest = CascadeInferencer(options["out"]).manifest
+    assert manifest.stages["outline"].steps >= 1
     assert manifest.training["minutes"] == 0.2 and manifest.stages["lesions"].steps >= 1
 
 
@@ -98,3 +103,28 @@ def test_a_short_run_writes_no_checkpoint(options, monkeypatch):
     machine = Machine(monkeypatch, lambda _: 1)
     fit(**options, steps=3)
     assert (len(machine.log), machine.checkpoints) == (6, [])
+
+
+@pytest.fixture
+def side_by_side(monkeypatch):
+    monkeypatch.setattr(cascade_training, "SIDE_BY_SIDE_SECONDS", 0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(threads)
+
+
+def test_an_error_in_the_stage_trained_alongside_is_told(options, side_by_side, monkeypatch):
+    shipped_config = cascade_training.shipped_config
+
+    def broken(name, *arguments, **others):
+        cfg = shipped_config(name, *arguments, **others)
+        if "outline" in name:
+            cfg.model.decode_head.type = "NoSuchHead"
+        return cfg
+
+    monkeypatch.setattr(cascade_training, "shipped_config", broken)
+    with pytest.raises(InputError, match=r"NoSuchHead.*resumes"):
+        fit(**options, minutes=0.15)
+    assert list(options["out"].rglob("lesions-*.safetensors"))

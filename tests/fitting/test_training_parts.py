@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.engine.optimizers.orthogonal_adamw import orthogonalised
+from mm_leafdisease.tool.augmentation import spill
 from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
 from mm_leafdisease.tool.augmentation.camera import cast_shadow
 from mm_leafdisease.tool.augmentation.crop_cache import load_crop_cache
@@ -29,6 +30,19 @@ from mm_leafdisease.tool.labels.read import read_labels
 @pytest.fixture
 def cache(leaf_dataset):
     return load_crop_cache(read_dataset(leaf_dataset)["train"], 128)
+
+
+def test_crops_beyond_the_memory_limit_come_back_from_files(
+    cache, leaf_dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(spill, "MEMORY_BYTES", 1)
+    stored = load_crop_cache(read_dataset(leaf_dataset)["train"], 128, tmp_path)
+    assert len(list(tmp_path.rglob("*.jpg"))) == len(cache.crops) + len(cache.pictures)
+    assert np.array_equal(stored.crops[-1].classes, cache.crops[-1].classes)
+    assert np.array_equal(stored.pictures[-1].instances, cache.pictures[-1].instances)
+    assert np.abs(stored.crops[-1].pixels.astype(int) - cache.crops[-1].pixels).mean() < 2
+    del stored
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_laid_leaf_keeps_its_severity_and_its_labels_follow_it(cache):
@@ -112,7 +126,11 @@ def test_outline_targets_mark_edges_and_each_leafs_extent():
 def test_validation_has_other_backgrounds(tmp_path):
     write_drawn_leaves(tmp_path, 5, seed=9, size=(96, 96))
     train, val = (load_backgrounds(tmp_path, split) for split in ("train", "val"))
-    assert (len(train), len(val), len({picture.tobytes() for picture in train + val})) == (4, 1, 5)
+    assert (len(train), len(val), len({picture.pixels.tobytes() for picture in train + val})) == (
+        4,
+        1,
+        5,
+    )
 
 
 def test_orthogonalising_evens_out_the_singular_values():

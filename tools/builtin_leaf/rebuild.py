@@ -25,7 +25,7 @@ from mm_leafdisease.tool.fitting.trained_stage import TrainedStage, build_networ
 from mm_leafdisease.tool.imaging.photo import open_photo, photo_digest
 from mm_leafdisease.tool.model_folder import write_model_folder
 
-STEPS = {"outline": 11000, "lesions": 11500}
+STEPS = {"outline": 21500, "lesions": 16000}
 
 
 def write_model(sources: list[Source], work: Path, out: Path) -> None:

@@ -40,8 +40,9 @@ def train_outline(cache: CropCache, steps: int, checkpoint: Path) -> None:
 
 
 def train_lesions(cache: CropCache, crops: list[LeafCrop], steps: int, checkpoint: Path) -> None:
-    behind = [picture.pixels for picture in cache.pictures]
-    patches = LesionPatches(crops, LEAF_SIDE, behind, painted=0.18, outdoors=True, any_crop=True)
+    patches = LesionPatches(
+        crops, LEAF_SIDE, cache.pictures, painted=0.22, outdoors=True, any_crop=True
+    )
     _train(
         CONFIGS["lesions"],
         lambda rng, side: (*patches.draw(rng, side)[:2], {}),

@@ -96,10 +96,12 @@ def _classes(source: Source, pixels: np.ndarray, probs: np.ndarray | None) -> np
         classes[(probs > 0.2) | (yellowness > 0.92)] = IGNORE
         # The teacher, like `wild`, takes in the green between spots.
         plain_green = (red < 0.85 * green) & (blue < 0.75 * green)
-        classes[(probs > 0.5) & ~plain_green] = FIRST_LESION
+        classes[probs > 0.5] = FIRST_LESION
+        classes[plain_green] = LEAF
         if source.disease == "yellow_mosaic":
-            classes[yellowness > 0.85] = IGNORE
-            classes[yellowness > 0.95] = FIRST_LESION
+            classes[yellowness > 0] = LEAF
+            classes[yellowness > 0.93] = IGNORE
+            classes[yellowness > 0.99] = FIRST_LESION
         elif source.disease == "powdery_mildew":  # which the teacher finds only in part
             classes[(classes == LEAF) & (blue > 0.7 * green)] = IGNORE
     return classes

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from mm_leafdisease.tool.augmentation.crop_cache import Picture
 from mm_leafdisease.tool.augmentation.noise import (
     log_uniform,
     pick,
@@ -48,9 +49,9 @@ def backdrop(rng: Generator, size: tuple[int, int]) -> Pixels:
     return tinted(light, list(colour))
 
 
-def part_of(rng: Generator, photos: Sequence[Pixels], size: tuple[int, int]) -> Pixels:
+def part_of(rng: Generator, photos: Sequence[Picture], size: tuple[int, int]) -> Pixels:
     """One of the photos, rotated and scaled at random."""
-    photo = pick(rng, photos)
+    photo = pick(rng, photos).pixels
     height, width = photo.shape[:2]
     zoom = max(size) / min(width, height) * rng.uniform(0.8, 1.8)
     centre = rng.uniform(0.3, 0.7, 2) * (width, height)
@@ -59,13 +60,14 @@ def part_of(rng: Generator, photos: Sequence[Pixels], size: tuple[int, int]) -> 
     return cv2.warpAffine(photo, matrix, size, borderMode=cv2.BORDER_REFLECT)
 
 
-def load_backgrounds(folder: str | Path | None, split: str) -> list[Pixels]:
+def load_backgrounds(folder: str | Path | None, split: str) -> list[Picture]:
     """Every fifth of the folder's photos is kept for validation."""
     found = [path for _, path in find_photos([Path(folder)])] if folder else []
     paths = [path for number, path in enumerate(found) if (number % 5 == 4) == (split == "val")]
     return list(map_in_threads(_load, paths[:MOST_PHOTOS]))
 
 
-def _load(path: Path) -> Pixels:
+def _load(path: Path) -> Picture:
     photo = open_photo(path)
-    return box_view((0, 0, *photo.size), Sizing(PHOTO_SIDE), margin=0).cut(photo, fill=None)
+    frame = box_view((0, 0, *photo.size), Sizing(PHOTO_SIDE), margin=0)
+    return Picture(frame.cut(photo, fill=None), np.empty((0, 4)), None, None)

@@ -1,13 +1,15 @@
-"""Labelled photos and leaves, decoded and cropped once and kept in memory for training."""
+"""Labelled photos and leaves, decoded and cropped once for training."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.tool.augmentation.spill import Spill, spillable
 from mm_leafdisease.tool.dataset_folder.crops import PhotoViews
 from mm_leafdisease.tool.imaging.crops import Sizing
 from mm_leafdisease.tool.imaging.frame import Frame
@@ -20,9 +22,11 @@ from mm_leafdisease.utils.threads import map_in_threads
 DETAIL = 1.5  # leaves are kept finer than the network sees them, as turning them blurs
 PHOTO_PX = (384, 1280)  # the range of a kept photo's longer edge
 LEAF_PX = 160  # within that range, its leaves keep this size
+MOST_POINTS = 1024
 
 
-@dataclass(frozen=True, eq=False)
+@spillable("pixels", "classes", "leaf")
+@dataclass(eq=False)
 class LeafCrop:
     """One leaf, lying along its crop."""
 
@@ -35,26 +39,21 @@ class LeafCrop:
     cut_off: bool
     detail: float  # its pixels for each of the lesion network's, along a side
 
-    @cached_property
-    def frame(self) -> Frame:
-        height, width = self.classes.shape
-        return Frame.of_box((0, 0, width, height), (width, height))
+    def __post_init__(self) -> None:
+        self.frame = _own_frame(self.pixels)
+        self.leaf_points = _points(self.leaf[::8, ::8], 8)
+        lesions = lesions_in(self.classes[::3, ::3])
+        self.lesion_points = _points(lesions, 3)
+        self.lesion_area = np.count_nonzero(lesions) / self.detail**2
 
-    @cached_property
+    @property
     def opacity(self) -> Pixels:
         """Pulled in a little, so that no fringe of the old backdrop comes along."""
         return cv2.blur(cv2.erode(self.leaf * 255, np.ones((3, 3), np.uint8)), (3, 3))
 
-    @cached_property
-    def leaf_points(self) -> NDArray[np.intp]:
-        return np.argwhere(self.leaf[::8, ::8])[:, ::-1] * 8
 
-    @cached_property
-    def lesion_points(self) -> NDArray[np.intp]:
-        return np.argwhere(lesions_in(self.classes[::3, ::3]))[:, ::-1] * 3
-
-
-@dataclass(frozen=True, eq=False)
+@spillable("pixels", "instances", "others")
+@dataclass(eq=False)
 class Picture:
     """A whole photo with its leaves marked."""
 
@@ -63,10 +62,18 @@ class Picture:
     instances: NDArray[np.uint16] | None  # n on the leaf of boxes[n - 1]
     others: Pixels | None  # beside the leaves: BACKGROUND, OTHER_FOLIAGE or IGNORE
 
-    @cached_property
-    def frame(self) -> Frame:
-        height, width = self.pixels.shape[:2]
-        return Frame.of_box((0, 0, width, height), (width, height))
+    def __post_init__(self) -> None:
+        self.frame = _own_frame(self.pixels)
+        self.has_outlines = self.instances is not None
+
+
+def _own_frame(pixels: Pixels) -> Frame:
+    return Frame.of_photo((pixels.shape[1], pixels.shape[0]), pixels)
+
+
+def _points(mask: Pixels, stride: int) -> NDArray[np.int16]:
+    points = np.argwhere(mask)[:, ::-1] * stride
+    return points[:: len(points) // MOST_POINTS + 1].astype(np.int16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +88,18 @@ class CropCache:
         return [crop for crop in outlined if not crop.cut_off] or outlined
 
 
-def load_crop_cache(labels: LabelSet, leaf_side: int) -> CropCache:
-    """`leaf_side` is the side of the lesion network's crop."""
+def load_crop_cache(labels: LabelSet, leaf_side: int, scratch: Path | None = None) -> CropCache:
+    """`leaf_side` is the side of the lesion network's crop. `scratch` takes what memory cannot."""
     work = map_in_threads(
         lambda photo: _load(photo, leaf_side), labels.photos, threads=labels.threads
     )
-    loaded = list(track(work, "Cropping", len(labels.photos)))
-    return CropCache(
-        pictures=[picture for picture, _ in loaded if picture],
-        crops=[crop for _, crops in loaded for crop in crops],
-    )
+    cache, spill = CropCache([], []), Spill(scratch)
+    for picture, crops in track(work, "Cropping", len(labels.photos)):
+        cache.pictures.extend([picture] if picture else [])
+        cache.crops.extend(crops)
+        for each in filter(None, [picture, *crops]):
+            spill.hold(each)
+    return cache
 
 
 def _load(labelled: LabelledPhoto, leaf_side: int) -> tuple[Picture | None, list[LeafCrop]]:

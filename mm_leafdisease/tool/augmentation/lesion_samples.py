@@ -14,7 +14,7 @@ from mm_leafdisease.tool.augmentation.camera import (
     grain,
     photograph,
 )
-from mm_leafdisease.tool.augmentation.crop_cache import LeafCrop
+from mm_leafdisease.tool.augmentation.crop_cache import LeafCrop, Picture
 from mm_leafdisease.tool.augmentation.noise import blend, log_uniform, pick, texture
 from mm_leafdisease.tool.augmentation.props import any_prop
 from mm_leafdisease.tool.augmentation.scene import Scene, random_view
@@ -45,7 +45,7 @@ class LesionPatches:
         self,
         crops: list[LeafCrop],
         leaf_side: int,
-        backgrounds: Sequence[Pixels],
+        backgrounds: Sequence[Picture],
         *,
         painted: float,
         outdoors: bool,
@@ -57,10 +57,9 @@ class LesionPatches:
         self.painted = painted
         self.outdoors = outdoors
         self.any_crop = any_crop
-        self.oddities = 1 if any_crop else 0.4  # a fit need only keep what its start knows of them
-        # A lightly diseased leaf may hold the only lesions of their kind.
-        areas = [len(crop.lesion_points) / crop.detail**2 for crop in self.crops]
-        self.lesion_weights = np.power(areas, 0.35).cumsum()
+        self.oddities = 1 if any_crop else 0.3  # a fit need only keep what its start knows of them
+        # The root, since a lightly diseased leaf may hold the only lesions of their kind.
+        self.lesion_weights = np.sqrt([crop.lesion_area for crop in self.crops]).cumsum()
 
     def draw(self, rng: Generator, side: int) -> tuple[Pixels, Pixels, str | None]:
         """A patch, its class ids and the disease of its lesions."""
@@ -76,9 +75,7 @@ class LesionPatches:
         if self.any_crop and rng.random() < 0.4:
             pixels = other_green(rng, pixels)
         if painted:
-            symptom = pick(
-                rng, [dieback, dieback, mottle, mottle, spots] if self.any_crop else [dieback]
-            )
+            symptom = pick(rng, [dieback, mottle] * 3 + [spots] if self.any_crop else [dieback])
             diseased, opacity = symptom(rng, pixels, leaf, 0.8 * self.leaf_side)
             pixels, disease = blend(diseased, pixels, cv2.blur(255 * leaf, (2, 2))), None
             classes[(opacity > 127) & (leaf > 0)] = FIRST_LESION

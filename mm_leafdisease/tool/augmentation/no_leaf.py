@@ -23,7 +23,7 @@ def made_thing(rng: Generator, pixels: Pixels, thing_px: float) -> None:
     size = np.array(pixels.shape[1::-1])
     centre, extent = rng.uniform(0.15, 0.85, 2) * size, thing_px * rng.uniform(0.6, 1.4, 2)
     angle = rng.normal(0, 4) if rng.random() < 0.7 else rng.uniform(0, 180)
-    mask, paint = np.zeros(pixels.shape[:2], np.uint8), any_colour(rng)
+    mask, paint = np.zeros(pixels.shape[:2], np.uint8), _paint(rng)
     for _ in range(rng.integers(1, 4)):
         _shape(rng, mask, centre + rng.normal(0, 0.15, 2) * extent, extent, angle, [255.0])
     mask = cv2.medianBlur(mask, 2 * int(rng.integers(8)) + 1)
@@ -31,7 +31,7 @@ def made_thing(rng: Generator, pixels: Pixels, thing_px: float) -> None:
     for share in np.sort(rng.uniform(0.2, 0.85, rng.integers(4, 25)) ** 2)[::-1]:
         at, part = centre + rng.uniform(-0.5, 0.5, 2) * extent, share * extent
         grey = [rng.uniform(0, 255)] * 3
-        colour = pick(rng, [any_colour(rng), grey, shade_of(rng, tuple(paint), 0.4)])
+        colour = pick(rng, [_paint(rng), grey, shade_of(rng, paint, 0.4)])
         kind = rng.random()
         if kind < 0.6:
             _shape(rng, thing, at, part * rng.uniform(0.3, 1.5, 2), angle, colour)
@@ -65,6 +65,12 @@ def furry_thing(rng: Generator, pixels: Pixels, thing_px: float) -> None:
         cv2.circle(coat, eye, max(round(0.03 * thing_px), 1), (25, 25, 25), -1, cv2.LINE_AA)
     opacity = (cv2.blur(mask, (5, 5)) * (1 + 0.3 * hair) * 1.3).clip(0, 255)
     pixels[:] = blend(coat, pixels, np.maximum(opacity, cv2.erode(mask, np.ones((5, 5)))))
+
+
+def _paint(rng: Generator) -> list[float]:
+    """Never a leaf's green: a scanned grass blade is a flat green bar too."""
+    blue, green, red = any_colour(rng)
+    return [green, blue, red] if green > max(blue, 0.85 * red) else [blue, green, red]
 
 
 def _shape(

@@ -72,7 +72,7 @@ def tinted(light: NDArray, bgr: Sequence[float]) -> NDArray[np.uint8]:
     return cv2.merge([cv2.convertScaleAbs(light, alpha=value) for value in bgr])
 
 
-def shade_of(rng: Generator, bgr: tuple[int, int, int], spread: float = 0.25) -> list[float]:
+def shade_of(rng: Generator, bgr: Sequence[float], spread: float = 0.25) -> list[float]:
     """A colour like `bgr`, varying more in brightness than in hue."""
     gain = np.exp(rng.normal(0, spread) + rng.normal(0, spread / 3, 3))
     return np.clip(gain * bgr, 0, 255).tolist()

@@ -46,11 +46,12 @@ class Scene:
     @classmethod
     def of(cls, picture: Picture, frame: Frame) -> Self:
         """A view of a photo with outlines. Its lesions are not carried over."""
-        assert picture.instances is not None
-        instances = frame.take(picture.instances, picture.frame, ids=True)
+        numbered = picture.instances
+        assert numbered is not None
+        instances = frame.take(numbered, picture.frame, ids=True)
         classes = np.zeros(instances.shape, np.uint8)
-        if picture.others is not None:
-            classes = frame.take(picture.others, picture.frame, ids=True)
+        if (others := picture.others) is not None:
+            classes = frame.take(others, picture.frame, ids=True)
         areas = np.bincount(instances.ravel(), minlength=len(picture.boxes) + 1)[1:]
         pixels = frame.shrink(picture.pixels, picture.frame, fill=PAD_GREY)
         return cls(pixels, instances, classes, [LaidLeaf(area) for area in areas])
@@ -176,6 +177,11 @@ def varied(rng: Generator, pixels: Pixels, classes: Pixels, side_px: float) -> P
     leaf, kind = (classes != BACKGROUND).view(np.uint8), rng.random()
     if rng.random() < 0.5:
         pixels = other_green(rng, pixels)
+    if rng.random() < 0.15:  # as smooth as a scanned grass blade
+        flat = np.full_like(
+            pixels, np.multiply(cv2.mean(pixels, leaf)[:3], rng.uniform(0.9, 1.5)).clip(0, 255)
+        )
+        pixels = blend(flat, pixels, leaf * np.uint8(rng.uniform(150, 250)))
     if kind < 0.35:
         pixels = pick(rng, [dieback] * 4 + [mottle, spots])(rng, pixels, leaf, side_px)[0]
     elif kind < 0.6:

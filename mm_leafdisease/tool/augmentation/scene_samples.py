@@ -27,10 +27,10 @@ class SceneSamples:
     `backgrounds` are further photos to lay leaves on, with no leaves to measure.
     """
 
-    def __init__(self, cache: CropCache, backgrounds: Sequence[Pixels]) -> None:
+    def __init__(self, cache: CropCache, backgrounds: Sequence[Picture]) -> None:
         self.pictures = cache.pictures
         self.leaves = cache.whole_leaves
-        self.outlined = [picture for picture in cache.pictures if picture.instances is not None]
+        self.outlined = [picture for picture in cache.pictures if picture.has_outlines]
         self.named = [crop for crop in cache.crops if crop.disease]
         self.backgrounds = backgrounds
 
@@ -61,9 +61,9 @@ class SceneSamples:
     def boxes(self, rng: Generator, side: int) -> tuple[Pixels, NDArray[np.float64]]:
         """For the detector: a picture and its leaves' boxes."""
         picture = pick(rng, self.pictures)
-        if picture.instances is None:
+        if not picture.has_outlines:
             frame = _view(rng, picture, side)
-            back = Frame(np.linalg.inv(frame.to_photo), picture.frame.size)
+            back = Frame(frame.from_photo, picture.frame.size)
             corners = back.points_to_photo(picture.boxes.reshape(-1, 2, 2))
             whole = np.c_[corners.min(1), corners.max(1)]
             boxes = whole.clip(0, side)
@@ -116,7 +116,7 @@ class SceneSamples:
 
     def _heap(self, rng: Generator, scene: Scene, side: int) -> None:
         """Overlapping leaves that look alike, as neighbours in the list often do."""
-        first = rng.integers(len(self.leaves))
+        first = int(rng.integers(len(self.leaves)))
         alike = self.leaves[max(first - 12, 0) : first + 12]
         count, size = rng.integers(2, 8), side * log_uniform(rng, 0.2, 0.5)
         border, vary = rng.uniform(0.15, 0.35), rng.random() < 0.25
@@ -125,12 +125,12 @@ class SceneSamples:
     def _on_backdrop(self, rng: Generator, side: int) -> Scene:
         scene = Scene.on(backdrop(rng, (side, side)))
         middle, kind = np.full(2, side / 2), rng.random()
-        if kind < 0.35:  # one leaf, up to filling the frame
+        if kind < 0.3:  # one leaf, up to filling the frame
             centre, size = middle + rng.normal(0, 0.04 * side, 2), side * rng.uniform(0.4, 1.05)
             scene.lay(rng, pick(rng, self.leaves), centre, size, vary=True)
         elif kind < 0.7:  # a row of leaves, often touching, or of grass blades
-            slender = log_uniform(rng, 2.5, 14) if rng.random() < 0.35 else 1
-            size = side * log_uniform(rng, 0.25, 0.8)
+            slender = log_uniform(rng, 2.5, 14) if rng.random() < 0.45 else 1
+            size = side * log_uniform(rng, 0.25, 0.8 if slender == 1 else 1.3)
             angle = quarter_turn(rng) if rng.random() < 0.7 else rng.uniform(0, 7)
             count, crop, offset = rng.integers(1 if slender > 1 else 2, 5), None, 0.0
             for number in range(count):
@@ -176,7 +176,7 @@ def _view(rng: Generator, picture: Picture, side: int) -> Frame:
     scale = side / np.sqrt(size.prod())
     sides = np.sqrt(np.prod(picture.boxes[:, 2:] - picture.boxes[:, :2], axis=1))
     closer = len(sides) and np.median(sides) * scale < 0.125 * side
-    quarter_turns = picture.instances is None or rng.random() < 0.7
+    quarter_turns = not picture.has_outlines or rng.random() < 0.7
     scale *= log_uniform(rng, 0.85 if quarter_turns else 1.1, 2.4 if closer else 1.35)
     slack = np.abs(size - side / scale) / 2
     centre = size / 2 + rng.uniform(-1, 1, 2) * slack * (1 if quarter_turns else 0.4)

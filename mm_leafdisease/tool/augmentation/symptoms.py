@@ -72,9 +72,11 @@ def mottle(rng: Generator, pixels: Pixels, leaf: Pixels, leaf_px: float) -> tupl
     field = texture(rng, size, leaf_px * log_uniform(rng, 0.008, 0.1))
     field += np.float32(rng.uniform(0, 0.8)) * texture(rng, size, 0.3 * leaf_px)
     field -= np.float32(rng.uniform(-1.4, 1.8))
-    opacity = _opacity(field, rng.uniform(0.3, 1.5))
-    strength = np.float32(rng.uniform(0.7, 1))
-    pixels = blend(_recoloured(rng, pixels, leaf, pick(rng, YELLOWS)), pixels, opacity * strength)
+    # The green between flecks pales too. Tissue is diseased once it is more yellow than green.
+    pallor = np.float32(rng.uniform(0, 0.4))
+    opacity = _opacity(field, rng.uniform(0.4, 3)) * (1 - pallor) + 255 * pallor
+    pixels = blend(_recoloured(rng, pixels, leaf, pick(rng, YELLOWS)), pixels, opacity)
+    opacity = _opacity(opacity - 170, 60)
     if rng.random() < 0.5:
         cores = _opacity(field + texture(rng, size, 0.01 * leaf_px) / 2 - 1.6, 0.5) & opacity
         pixels = blend(_recoloured(rng, pixels, leaf, pick(rng, SPOTS)), pixels, cores)

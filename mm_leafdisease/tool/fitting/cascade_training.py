@@ -2,23 +2,27 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
+import torch
 
 from mm_leafdisease.errors import InputError
 from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
-from mm_leafdisease.tool.augmentation.crop_cache import CropCache, load_crop_cache
+from mm_leafdisease.tool.augmentation.crop_cache import CropCache, Picture, load_crop_cache
 from mm_leafdisease.tool.dataset_folder.writer import write_dataset
 from mm_leafdisease.tool.fitting.finishing import OOD_SAMPLES, FinishedModel, finish
 from mm_leafdisease.tool.fitting.kept_stages import KeptStages
 from mm_leafdisease.tool.fitting.leaf_side import leaf_side_for
 from mm_leafdisease.tool.fitting.lesion_balance import balancing_shift
 from mm_leafdisease.tool.fitting.model_outlines import with_model_outlines
-from mm_leafdisease.tool.fitting.recipes import TRAINS, Recipe, needs_disease_head
+from mm_leafdisease.tool.fitting.recipes import RECIPES, TRAINS, Recipe, needs_disease_head
+from mm_leafdisease.tool.fitting.side_by_side import Turn, training_aside
 from mm_leafdisease.tool.fitting.stage_config import shipped_config, stage_spec
 from mm_leafdisease.tool.fitting.stage_training import StageJob, Weights
 from mm_leafdisease.tool.fitting.starting_model import light_weights
@@ -29,7 +33,6 @@ from mm_leafdisease.tool.imaging.photo import open_photo
 from mm_leafdisease.tool.labels.truth import LabelledPhoto, LabelSet
 from mm_leafdisease.tool.model_folder import ModelFolder, StageName
 from mm_leafdisease.tool.own_output import is_dataset
-from mm_leafdisease.tool.structures import Pixels
 from mm_leafdisease.utils.progress import console
 from mm_leafdisease.utils.registration import config_of_revision
 
@@ -37,8 +40,9 @@ from mm_leafdisease.utils.registration import config_of_revision
 # of the time, and use as many photos as it allows.
 CALIBRATION_SHARE = 0.04
 # Exporting a stage takes these seconds and the time of these steps, which follow the machine.
-EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 30, 4
+EXPORT_SECONDS, EXPORT_STEPS, HEAVY_EXPORT_STEPS = 2, 30, 12
 MIN_TRAINING_SECONDS = 1
+SIDE_BY_SIDE_SECONDS = 60  # with less, starting a second process takes what it gives
 REFIT_RATE = 0.3  # of the learning rate, for a lesion network that is fitted to a crop already
 
 
@@ -76,26 +80,69 @@ class Training:
         if self.recipe.light:
             usual = shipped_config(self.recipe.stages["lesions"][0]).stage.side
             leaf_side = leaf_side_for(fullest, usual)
-            crops = {each: load_crop_cache(each, leaf_side) for each in set(labels_of.values())}
+            crops = {
+                each: load_crop_cache(each, leaf_side, folder.parent)
+                for each in {*labels_of.values()}
+            }
         elif not is_dataset(folder / "dataset"):  # the papers' configs read their crops from files
             write_dataset({"train": fullest}, folder / "dataset")
 
+        jobs = {
+            name: self._job(name, own, folder, leaf_side, crops.get(own))
+            for name, own in labels_of.items()
+        }
+        self._train(jobs, training)
         trained = {}
-        for number, (name, own) in enumerate(labels_of.items()):
-            job = self._job(name, own, folder, leaf_side, crops.get(own))
-            share = self.recipe.time_shares(self.stages[number:], training.seconds_left)[name]
-            weights, steps = job.train((self.steps or {}).get(name), training.share(share))
+        for name, job in jobs.items():
+            own, (weights, steps) = labels_of[name], job.result()
             spec = stage_spec(job.cfg, name, name)
-            spec.config, spec.steps = self.recipe.stages[name][0], steps
+            spec.config, spec.steps = self._config_of(name), steps
             network = build_network(job.cfg, name, weights)
-            trained[name] = TrainedStage(spec, network, own.lesion_classes, own.diseases)
+            cannot_name = name == "lesions" and not self.recipe.light and needs_disease_head(own)
+            diseases = () if cannot_name else own.diseases
+            trained[name] = TrainedStage(spec, network, own.lesion_classes, diseases)
         samples = OOD_SAMPLES / np.sqrt(leaves) if self.recipe.light else OOD_SAMPLES / 8
         if self.steps:  # a very short run is a trial, and should end soon
             samples = min(samples, max(sum(self.steps.values()) * 0.15, 12))
         return self._finish(trained, fullest, int(samples), deadline)
 
+    def _train(self, jobs: Mapping[StageName, StageJob], deadline: Deadline) -> None:
+        """Against the clock on a CPU, the longest stage trains beside the others."""
+
+        def turns(names: list[StageName]) -> list[Turn]:
+            spare = len(jobs) * (EXPORT_STEPS if self.recipe.light else HEAVY_EXPORT_STEPS)
+            return [
+                (
+                    replace(jobs[name], spare_steps=spare * (name == names[-1])),
+                    self.recipe.time_shares(names[number:], deadline.seconds_left)[name],
+                )
+                for number, name in enumerate(names)
+            ]
+
+        shares = self.recipe.time_shares(self.stages, deadline.seconds_left)
+        here, cores = self.stages, torch.get_num_threads()
+        with ExitStack() as stack:
+            in_parallel = self.device == "cpu" and min(cores, len(here)) > 1
+            if in_parallel and SIDE_BY_SIDE_SECONDS < deadline.seconds_left < inf:
+                here = [max(shares, key=shares.__getitem__)]
+                others = [name for name in self.stages if name not in here]
+                threads = min(max(round(cores * (1 - shares[here[0]])), 1), cores - 1)
+                console.print(f"Training {' and '.join(others)} alongside {here[0]}.")
+                stack.enter_context(training_aside(turns(others), deadline, threads))
+            for name, (job, share) in zip(here, turns(here), strict=True):
+                job.train((self.steps or {}).get(name), deadline.share(share))
+
+    def _config_of(self, name: StageName) -> str:
+        """A paper's stage that starts from stored weights keeps the config that they are for."""
+        earlier = self.start_from.manifest if self.start_from else None
+        same = (
+            earlier and not self.recipe.light and RECIPES.get(earlier.recipe or "") is self.recipe
+        )
+        stage = earlier.stages.get(name) if earlier and same else None
+        return stage.config if stage and stage.config else self.recipe.stages[name][0]
+
     @cached_property
-    def _backgrounds(self) -> list[Pixels]:
+    def _backgrounds(self) -> list[Picture]:
         return load_backgrounds(self.backgrounds, "train")
 
     def _job(
@@ -106,7 +153,7 @@ class Training:
         leaf_side: int,
         crops: CropCache | None,
     ) -> StageJob:
-        config = self.recipe.stages[name][0]
+        config = self._config_of(name)
         earlier = self.start_from.manifest.stages.get(name) if self.start_from else None
         # A stage that starts from stored weights keeps the architecture that they are for.
         revision = earlier.revision if earlier and earlier.config == config else 0
@@ -134,16 +181,14 @@ class Training:
             if name == "lesions" and self.start_from and self.start_from.manifest.norms:
                 cfg.optim_wrapper.optimizer.lr *= REFIT_RATE
         dataset_args = {"crops": crops, "backgrounds": self._backgrounds} if crops else {}
-        export_steps = EXPORT_STEPS if self.recipe.light else HEAVY_EXPORT_STEPS
-        spare_steps = export_steps * len(self.stages) if name == self.stages[-1] else 0
-        return StageJob(name, cfg, folder / name, weights, dataset_args, self.device, spare_steps)
+        return StageJob(name, cfg, folder / name, weights, dataset_args, self.device)
 
     def _starting_weights(self, name: StageName, lesion_classes: int) -> Weights | None:
         if self.recipe.light:
             return light_weights(self.start_from, name, lesion_classes, pretrained=self.pretrained)
         if not self.start_from:
             return None
-        config, earlier = self.recipe.stages[name][0], self.start_from.manifest.stages.get(name)
+        config, earlier = self._config_of(name), self.start_from.manifest.stages.get(name)
         if earlier and earlier.weights and earlier.config == config:
             return safetensors.torch.load(self.start_from.read(earlier.weights))
         console.print(f"{self.start_from.name} has no such {name} stage: it starts afresh.")

@@ -44,27 +44,27 @@ class StageJob:
     device: str = "cpu"
     spare_steps: int = 0  # whose time is left over before a deadline
 
-    def train(
-        self, steps: int | None = None, deadline: Deadline = NO_DEADLINE
-    ) -> tuple[Weights, int]:
-        """Train or resume, until `deadline` or else for `steps`; by default, the config's.
-
-        Returns the final weights, and the steps taken.
-        """
-        finished = next(self.folder.parent.glob(f"{self.folder.name}-*.safetensors"), None)
-        if finished is None:
+    def train(self, steps: int | None = None, deadline: Deadline = NO_DEADLINE) -> None:
+        """Train or resume, until `deadline` or else for `steps`; by default, the config's."""
+        if not self._finished():
             with progress_bar() as bar:
                 task = bar.add_task(f"Training {self.name}", total=100)
                 weights, taken = self._run(
                     steps, deadline, lambda done: bar.update(task, completed=100 * done)
                 )
                 bar.update(task, completed=100)
-            finished = self.folder.with_name(f"{self.folder.name}-{taken}.safetensors")
-            write_whole(finished, weights)
+            write_whole(self.folder.with_name(f"{self.folder.name}-{taken}.safetensors"), weights)
             shutil.rmtree(self.folder, ignore_errors=True)
         elif deadline.at < inf:
             deadline.clock.add(max(deadline.seconds_left, 0))
+
+    def result(self) -> tuple[Weights, int]:
+        """The final weights, and the steps taken."""
+        (finished,) = self._finished()
         return safetensors.torch.load(finished.read_bytes()), int(finished.stem.split("-")[-1])
+
+    def _finished(self) -> list[Path]:
+        return list(self.folder.parent.glob(f"{self.folder.name}-*.safetensors"))
 
     def _run(
         self, steps: int | None, deadline: Deadline, report: Callable[[float], None]
