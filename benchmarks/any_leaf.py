@@ -9,14 +9,15 @@ import csv
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from wild import box_of, main_leaf, masks_of, score_wild
 
-from mm_leafdisease import CascadeInferencer, LeafResult, PhotoResult
+from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.imaging.regions import box_ious
 from mm_leafdisease.tool.severity.agreement import agreement
 
@@ -26,41 +27,8 @@ def rows(table: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def main_leaf(result: PhotoResult) -> LeafResult | None:
-    return next((leaf for leaf in result.leaves if leaf.main), None)
-
-
-def box_of(mask: np.ndarray) -> tuple[int, int, int, int]:
-    x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
-    return x, y, x + width, y + height
-
-
 def wild(model: CascadeInferencer, data: Path) -> str:
-    def measure(photo: Path) -> tuple[np.ndarray, np.ndarray]:
-        result = model(photo)
-        leaf, classes = main_leaf(result), result.class_mask()
-        return leaf.leaf_mask if leaf else classes > 0, classes > 1
-
-    return score_wild(measure, data)
-
-
-def score_wild(measure: Callable[[Path], tuple[np.ndarray, np.ndarray]], data: Path) -> str:
-    """`measure` gives masks of the main leaf and of all lesions, so that peers are scored alike."""
-    found, shared, either, pairs = [], 0, 0, []
-    for path in sorted((data / "wild/val/main_leaf").iterdir()):
-        leaf = cv2.imread(str(path), 0) > 0
-        true = leaf & (cv2.imread(str(path.parents[1] / "masks" / path.name), 0) > 0)
-        main, lesions = measure(next((data / "wild/val/images").glob(f"{path.stem}.*")))
-        marked = leaf & lesions
-        found.append(box_ious([box_of(main)], [box_of(leaf)]).item() >= 0.7)
-        shared, either = shared + (true & marked).sum(), either + (true | marked).sum()
-        pairs.append(
-            (100 * true.sum() / leaf.sum(), 100 * (main & lesions).sum() / max(main.sum(), 1))
-        )
-    return (
-        f"main leaf found {np.mean(found):.1%}, lesion IoU {100 * shared / either:.1f}, "
-        f"CCC {agreement(*zip(*pairs, strict=True)).ccc:.3f}"
-    )
+    return score_wild(partial(masks_of, model), data)
 
 
 def beans(model: CascadeInferencer, data: Path) -> str:
@@ -92,7 +60,8 @@ def rated(model: CascadeInferencer, data: Path) -> str:
     for row, result in zip(table, results, strict=True):
         pairs[row["set"]].append((float(row["imagej"]), result.severity_pct or 0))
     scores = {crop: agreement(*zip(*own, strict=True)) for crop, own in pairs.items()}
-    return "CCC with ImageJ: " + ", ".join(f"{crop} {s.ccc:.3f}" for crop, s in scores.items())
+    listed = ", ".join(f"{crop} {s.ccc:.3f}" for crop, s in scores.items())
+    return f"CCC with ImageJ: {listed}; no leaf in {sum(not r.leaves for r in results)} photos"
 
 
 def awkward(model: CascadeInferencer, data: Path) -> str:

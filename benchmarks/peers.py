@@ -8,17 +8,22 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1", ORT_DISABLE_TELEMETRY="1")
 
 import cv2
 import numpy as np
+import onnxruntime
 import openvino
 import segmentation_models_pytorch as smp
 import torch
+from onnxruntime.quantization import quantize_dynamic
+from wild_peers import SIDE, FrozenDinov2
 
+from mm_leafdisease.tool.fitting.quantizing import quantized
 from mm_leafdisease.utils.threads import usable_cores
 
 Peer = Callable[[Path], Any]
+Network = Callable[[np.ndarray], np.ndarray]
 UNET_SIZE = (512, 256)
 
 
@@ -26,32 +31,27 @@ def decode(path: Path, flags: int = cv2.IMREAD_COLOR) -> Any:
     return cv2.imdecode(np.fromfile(path, np.uint8), flags)
 
 
-def unet_in_torch() -> Peer:
-    network = _unet()
+def unet(engine: str, sample: Path, *, int8: bool) -> Peer:
+    """As ours: a core to each photo, and a quarter-scale decode."""
 
-    def run(path: Path) -> float:
-        with torch.inference_mode():
-            return _severity(network(torch.from_numpy(_unet_input(decode(path)))).numpy())
+    def batch_of(path: Path) -> np.ndarray:
+        return _input(decode(path, cv2.IMREAD_REDUCED_COLOR_4), UNET_SIZE)
 
-    return run
+    onnx = _onnx(smp.Unet("resnet18", encoder_weights=None, classes=3), UNET_SIZE)
+    if int8:
+        onnx = quantized(onnx, [batch_of(sample)], layers=("/",))
+    network = _on_openvino(onnx) if engine == "OpenVINO" else _on_onnxruntime(onnx)
+    return lambda path: _severity(network(batch_of(path)))
 
 
-def unet_in_openvino(*, alone: bool) -> Peer:
-    """One photo at a time on every core; or, as ours, a core to each and a quarter-scale decode."""
-    onnx = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(_unet(), torch.zeros(1, 3, *UNET_SIZE[::-1]), onnx, dynamo=False)
-    core, local = openvino.Core(), threading.local()
-    settings = {"NUM_STREAMS": 1 if alone else usable_cores()}
-    model = core.compile_model(core.read_model(onnx.getvalue()), "CPU", settings)
-    flags = cv2.IMREAD_COLOR if alone else cv2.IMREAD_REDUCED_COLOR_4
-
-    def run(path: Path) -> float:
-        if not hasattr(local, "request"):
-            local.request = model.create_infer_request()
-        return _severity(local.request.infer(_unet_input(decode(path, flags)))[0])
-
-    return run
+def dinov2(scratch: Path, *, int8: bool) -> Peer:
+    """On ONNX Runtime. A transformer is quantized dynamically."""
+    file = scratch / "dinov2.onnx"
+    file.write_bytes(_onnx(FrozenDinov2(pretrained=False), (SIDE, SIDE)))
+    if int8:
+        quantize_dynamic(file, file, op_types_to_quantize=["MatMul"])
+    network = _on_onnxruntime(file.read_bytes())
+    return lambda path: (network(_input(decode(path), (SIDE, SIDE))) > 0).sum((0, 2, 3))
 
 
 def ultralytics(scratch: Path) -> Peer:
@@ -65,12 +65,36 @@ def ultralytics(scratch: Path) -> Peer:
     return lambda path: model(str(path), imgsz=(384, 640), verbose=False)
 
 
-def _unet() -> torch.nn.Module:
-    return smp.Unet("resnet18", encoder_weights=None, classes=3).eval()
+def _onnx(network: torch.nn.Module, size: tuple[int, int]) -> bytes:
+    buffer, example = io.BytesIO(), torch.zeros(1, 3, *size[::-1])
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.eval(), example, buffer, dynamo=False, input_names=["images"], opset_version=17
+        )
+    return buffer.getvalue()
 
 
-def _unet_input(pixels: np.ndarray) -> np.ndarray:
-    small = cv2.resize(pixels, UNET_SIZE, interpolation=cv2.INTER_AREA)
+def _on_openvino(onnx: bytes) -> Network:
+    core, local = openvino.Core(), threading.local()
+    model = core.compile_model(core.read_model(onnx), "CPU", {"NUM_STREAMS": usable_cores()})
+
+    def run(batch: np.ndarray) -> np.ndarray:
+        if not hasattr(local, "request"):
+            local.request = model.create_infer_request()
+        return local.request.infer(batch)[0]
+
+    return run
+
+
+def _on_onnxruntime(onnx: bytes) -> Network:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+    return lambda batch: session.run(None, {"images": batch})[0]
+
+
+def _input(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     return cv2.dnn.blobFromImage(small, 1 / 58, mean=(124, 116, 104), swapRB=True)
 
 

@@ -1,12 +1,11 @@
 """Time `predict` beside its peers, in one run, and print the ratios.
 
-    python benchmarks/speed.py DATA --plain MODEL --field MODEL
+    python benchmarks/speed.py DATA [plain] [one_leaf] [clutter]
 
-DATA holds coffee/ and leaf-boxes/. The peers are untrained, which does not change their time.
-Ultralytics is timed only if it is installed.
+DATA holds coffee/, beans/ and leaf-boxes/. The peers are untrained, which does not change
+their time. Ultralytics is timed only if it is installed.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -23,6 +22,7 @@ import peers
 from field_accuracy import COFFEE_CLASSES, cluttered
 
 from mm_leafdisease import CascadeInferencer, predict
+from mm_leafdisease.tool.cli.process import tune_process
 from mm_leafdisease.tool.labels.read import read_labels
 from mm_leafdisease.utils.progress import console
 from mm_leafdisease.utils.threads import map_in_threads
@@ -50,7 +50,7 @@ def looped(work: Callable[[Path], object]) -> Batch:
     return lambda photos: sum(1 for _ in map(work, photos))
 
 
-def predicting(model: Path, scratch: Path, save: str) -> Batch:
+def predicting(model: str, scratch: Path, save: str) -> Batch:
     cascade = CascadeInferencer(model, device="cpu")
 
     def run(photos: list[Path]) -> None:
@@ -67,62 +67,62 @@ def cold_seconds(*arguments: object) -> float:
 
 
 def report(title: str, times: dict[str, float]) -> None:
-    ours = next(iter(times.values()))
+    first = next(iter(times.values()))
     print(f"\n| {title} | ms a photo | ÷ first row |\n|---|---|---|")
     for name, value in times.items():
-        print(f"| {name} | {value:.1f} | {value / ours:.2f} |")
+        print(f"| {name} | {value:.1f} | {value / first:.2f} |")
 
 
-def time_plain(data: Path, model: Path, scratch: Path) -> None:
-    photos = sorted((data / "coffee/train/images").iterdir())
-    jobs = {
-        "`predict --save none`": (predicting(model, scratch, "none"), photos),
+def ours(model: str, photos: list[Path], scratch: Path) -> dict[str, tuple[Batch, list[Path]]]:
+    """The rows that every table has."""
+    inferencer = CascadeInferencer(model)
+    leaves = np.mean([len(result.leaves) for result in inferencer(photos[:30])])
+    return {
+        f"`predict --save none`, {leaves:.1f} leaves": (predicting(model, scratch, "none"), photos),
         "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
-        "`CascadeInferencer`, one thread": (looped(CascadeInferencer(model)), photos[:100]),
-        "`CascadeInferencer` on a list": (CascadeInferencer(model), photos[:100]),
-        "U-Net in a torch loop": (looped(peers.unet_in_torch()), photos[:30]),
-        "U-Net on OpenVINO, in a loop": (looped(peers.unet_in_openvino(alone=True)), photos[:60]),
-        "U-Net on OpenVINO, one thread per core": (
-            threaded(peers.unet_in_openvino(alone=False)),
-            photos[:60],
-        ),
-        "Decoding alone, one thread per core": (threaded(peers.decode), photos),
+        "`CascadeInferencer` on a list": (inferencer, photos),
+        "Decoding alone": (threaded(peers.decode), photos),
     }
-    report("`plain`, 2048×1024", ms_per_photo(jobs))
+
+
+def plain(data: Path, scratch: Path) -> None:
+    model, photos = "builtin:coffee", sorted((data / "coffee/train/images").iterdir())[:200]
+    jobs = ours(model, photos, scratch)
+    for engine, int8 in ("OpenVINO", False), ("OpenVINO", True), ("ONNX Runtime", True):
+        peer = threaded(peers.unet(engine, photos[0], int8=int8))
+        jobs[f"U-Net on {engine}{', int8' * int8}"] = peer, photos[:30]
+    report(f"`{model}`, 2048×1024", ms_per_photo(jobs))
     one = cold_seconds(
         "predict", photos[0], "--model", model, "--out", scratch / "1", "--overwrite"
     )
     print(f"\nCold start: one photo {one:.2f} s, --help {cold_seconds('--help'):.2f} s")
 
 
-def time_field(data: Path, model: Path, scratch: Path) -> None:
+def one_leaf(data: Path, scratch: Path) -> None:
+    model, photos = "builtin:leaf", sorted((data / "beans/val").glob("*.jpg"))
+    results = zip(photos, CascadeInferencer(model)(photos), strict=True)
+    photos = [photo for photo, result in results if len(result.leaves) == 1]
+    jobs = ours(model, photos, scratch)
+    for int8 in False, True:
+        jobs[f"DINOv2-S{', int8' * int8}"] = threaded(peers.dinov2(scratch, int8=int8)), photos
+    report(f"`{model}`, 448×448", ms_per_photo(jobs))
+
+
+def clutter(data: Path, scratch: Path) -> None:
     coffee = read_labels([data / "coffee/val"], COFFEE_CLASSES)
-    scenes = cluttered(coffee, data / "leaf-boxes/val", scratch, [4] * 60, seed=1)
+    scenes = cluttered(coffee, data / "leaf-boxes/val", scratch, [4] * 30, seed=1)
     photos = [photo.path for photo in scenes.photos]
-    jobs = {
-        "`predict --save none`": (predicting(model, scratch, "none"), photos),
-        "`predict`, overlays and report": (predicting(model, scratch, "overlays,report"), photos),
-        "Decoding alone, one thread per core": (threaded(peers.decode), photos),
-    }
+    jobs = ours("builtin:leaf", photos, scratch)
     if find_spec("ultralytics"):
-        jobs["Ultralytics YOLO11n-seg on OpenVINO"] = looped(peers.ultralytics(scratch)), photos
-    report("`field`, 1920×1080, four leaves", ms_per_photo(jobs))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--plain", type=Path)
-    parser.add_argument("--field", type=Path)
-    options = parser.parse_args()
-    console.quiet = True
-    print(f"{os.cpu_count()} cores, OpenCV {cv2.__version__}")
-    with TemporaryDirectory() as scratch:
-        if options.plain:
-            time_plain(options.data, options.plain, Path(scratch))
-        if options.field:
-            time_field(options.data, options.field, Path(scratch))
+        jobs["YOLO11n-seg on OpenVINO"] = looped(peers.ultralytics(scratch)), photos
+    report("`builtin:leaf`, 1920×1080", ms_per_photo(jobs))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (plain, one_leaf, clutter)}
+    console.quiet = True
+    tune_process()
+    print(f"{os.cpu_count()} cores, OpenCV {cv2.__version__}")
+    for name in sys.argv[2:] or parts:
+        with TemporaryDirectory() as scratch:
+            parts[name](Path(sys.argv[1]), Path(scratch))

@@ -13,9 +13,9 @@ import numpy as np
 import segmentation_models_pytorch as smp
 import timm
 import torch
-from any_leaf import score_wild
 from torch import nn
 from torch.nn import functional
+from wild import largest_region, score_wild
 
 SIDE, BATCH = 224, 8
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
@@ -24,10 +24,10 @@ MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 class FrozenDinov2(nn.Module):
     """Blocks 4, 8 and 12 of DINOv2-S, and a decoder that also sees the pixels."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, pretrained: bool = True) -> None:
         super().__init__()
         name = "vit_small_patch14_reg4_dinov2.lvd142m"
-        self.vit = timm.create_model(name, pretrained=True, img_size=SIDE).requires_grad_(False)
+        self.vit = timm.create_model(name, pretrained, img_size=SIDE).requires_grad_(False)
         self.coarse, self.fine = _block(1152, 64, 1), _block(3, 64, 3, stride=4)
         self.out = nn.Sequential(_block(64, 64, 3), nn.Conv2d(64, 2, 1))
 
@@ -101,8 +101,7 @@ def main(data: Path, peer: str, steps: int) -> None:
         leaf, lesions = (
             cv2.resize(each.numpy(), size) > 0 for each in network(_input(photo)[None])[0]
         )
-        parts = cv2.connectedComponents(leaf.view(np.uint8))[1]
-        return parts == np.bincount(parts[leaf], minlength=2)[1:].argmax() + 1, lesions
+        return largest_region(leaf), lesions
 
     print(f"{peer}, {steps} steps: {score_wild(measure, data)}")
 
