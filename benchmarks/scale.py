@@ -114,7 +114,9 @@ def time_labels(data: Path, count: int = 2000) -> None:
         write_jagged_polygon(scratch / "jagged")
         rows = (f"{n}.jpg,{n % 20},{7 * (n // 20 % 5)},{n % 4},{n % 20 // 4}" for n in range(count))
         design.write_text("\n".join(["photo,plot,date,treatment,block", *rows]))
-        (scratch / "rated.csv").write_text("photo,severity\n0.jpg,1\n1.jpg,4\n2.jpg,9\n3.jpg,2\n")
+        (scratch / "rated.csv").write_text(
+            "photo,severity_pct\n0.jpg,1\n1.jpg,4\n2.jpg,9\n3.jpg,2\n"
+        )
         for number, (command, *arguments) in enumerate(
             [
                 ("predict", labels / "images", MODEL),

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py DATA [plain] [one_leaf] [clutter]
 
-DATA holds coffee/, beans/ and leaf-boxes/. The peers are untrained, which does not change
+DATA holds coffee/, beans/ and labelme-examples/. The peers are untrained, which does not change
 their time. Ultralytics is timed only if it is installed.
 """
 
@@ -110,7 +110,7 @@ def one_leaf(data: Path, scratch: Path) -> None:
 
 def clutter(data: Path, scratch: Path) -> None:
     coffee = read_labels([data / "coffee/val"], COFFEE_CLASSES)
-    scenes = cluttered(coffee, data / "leaf-boxes/val", scratch, [4] * 30, seed=1)
+    scenes = cluttered(coffee, data / "labelme-examples/bbox_detection", scratch, [4] * 30, seed=1)
     photos = [photo.path for photo in scenes.photos]
     jobs = ours("builtin:leaf", photos, scratch)
     if find_spec("ultralytics"):

@@ -12,15 +12,16 @@ model = dict(
         in_channels=512, channels=64, c1_in_channels=64, dilations=(1, 6, 12, 18), span=20
     ),
 )
-# A leaf's box always fills the input, and a lesion is known by its colour: both vary less.
+# MMSeg's changes of scale and colour slow a short run: a leaf's box always fills the input.
 train_pipeline = _base_.train_pipeline
-train_pipeline[2].ratio_range = (0.9, 1.25)
+train_pipeline[2].ratio_range = (1, 1.15)
 train_pipeline[3].cat_max_ratio = 1
 train_pipeline[4].update(prob=0.75, direction=["horizontal", "vertical", "diagonal"])
 train_pipeline[5].update(
-    brightness_delta=16, contrast_range=(0.8, 1.2), saturation_range=(0.8, 1.2), hue_delta=1
+    brightness_delta=8, contrast_range=(0.85, 1.15), saturation_range=(0.9, 1.1), hue_delta=1
 )
 train_dataloader = dict(num_workers=0, dataset=dict(pipeline=train_pipeline))
 optim_wrapper = _base_.muon
+optim_wrapper.optimizer.lr = 3e-3  # its decay falls sooner than a linear one
 train_cfg = dict(max_iters=1500, val_interval=500)
 default_hooks = dict(checkpoint=dict(interval=500))

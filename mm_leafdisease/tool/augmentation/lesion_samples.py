@@ -125,7 +125,7 @@ class LesionPatches:
             cluttered = self.backgrounds and not holed and rng.random() < 0.4
             behind = part_of(rng, self.backgrounds, size) if cluttered else backdrop(rng, size)
             pixels = blend(pixels, behind, opacity)
-            classes[opacity < 64] = BACKGROUND
+            classes[opacity < 128] = BACKGROUND
         if not leaf.all() and rng.random() < 0.2:
             pixels = cast_shadow(rng, pixels, leaf)
         if not leaf.all() and rng.random() < 0.2:

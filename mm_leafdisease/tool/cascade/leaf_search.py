@@ -24,6 +24,7 @@ CANDIDATE_SCORE = 0.6
 SMALL_PX = 28  # in the network's input
 MIN_PHOTO_PX = 16
 MAX_ZOOM, MAX_ZOOM_WHEN_EMPTY = 8, 2
+CLUTTER = Sizing(224)
 CLOSE_UP, CLOSE_UP_MARGIN = Sizing(96), 0.4
 
 
@@ -31,7 +32,12 @@ def find_leaves(photo: Photo, stage: Stage, crop_side: int = 0) -> list[Outline]
     """The leaves, best first. `crop_side` is the size at which each will then be cut out."""
     sizing, zoom = stage.spec.sizing, 1
     frame = box_view((0, 0, *photo.size), sizing, margin=0)
-    found = first = list(_look(photo, stage, frame))
+    found = list(_look(photo, stage, frame))
+    doubted = _area([outline for outline in found if outline.score < SURE_SCORE])
+    if sizing.side < CLUTTER.side and doubted > 0.1 * _area(found):  # no plain backdrop after all
+        sizing, frame = CLUTTER, box_view((0, 0, *photo.size), CLUTTER, margin=0)
+        found = list(_look(photo, stage, frame))
+    first = found
     while frame.scale < 0.75 and zoom < (MAX_ZOOM if found else MAX_ZOOM_WHEN_EMPTY):
         large = [outline for outline in found if not _is_small(outline)]
         if _area(large) > 0.6 * _area(found):

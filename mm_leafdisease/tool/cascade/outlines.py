@@ -71,17 +71,23 @@ def rival_logits(frame: Frame, rivals: Sequence[Outline]) -> Floats:
     return logits
 
 
-def outlines_in_boxes(photo: Photo, stage: Stage, boxes: Boxes, scores: NDArray) -> list[Outline]:
-    """The leaf that each box is for, best first, without duplicates or false alarms."""
+def outlines_in_boxes(
+    photo: Photo, stage: Stage, boxes: Boxes, scores: NDArray, *, vouches: bool
+) -> list[Outline]:
+    """The leaf that each box is for, best first, without duplicates.
+
+    A network that `vouches` rules out a box by its doubt. One trained on focal loss always doubts.
+    """
     frames = [box_view(box, stage.spec.sizing) for box in boxes]
     outputs = stage.run([frame.cut(photo) for frame in frames])
     candidates = []
     for frame, output, score in zip(frames, outputs, scores, strict=True):
         outline = _without_strays(Outline(_leaf_logits(output, frame), frame, score, output))
         if outline.mask.mean() > MIN_BOX_SHARE:
-            candidates.append(replace(outline, score=math.sqrt(score * _confidence(outline))))
-    candidates.sort(key=lambda outline: -outline.score)
-    return without_duplicates([each for each in candidates if each.score >= OUTLINED_SCORE])
+            joint = math.sqrt(score * _confidence(outline)) if vouches else float(score)
+            if joint >= OUTLINED_SCORE or not vouches:
+                candidates.append(replace(outline, score=joint))
+    return without_duplicates(sorted(candidates, key=lambda outline: -outline.score))
 
 
 def without_duplicates(candidates: Sequence[Outline]) -> list[Outline]:

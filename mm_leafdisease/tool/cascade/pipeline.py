@@ -140,10 +140,11 @@ class Cascade:
                 return predict_outlined(photo, outlines_in_photo(photo, outline), lesions)
             return predict_boxed(photo, [np.array([0, 0, *photo.size], float)], [None], lesions)
         boxes, scores = detect(photo, self._detector)
-        kept = scores >= (OUTLINED_SCORE**2 if outline else LEAF_SCORE)
+        vouches = bool(outline and not self._one_pass)
+        kept = scores >= (OUTLINED_SCORE**2 if vouches else LEAF_SCORE)
         if not outline:
             return predict_boxed(photo, list(boxes[kept]), scores[kept].tolist(), lesions)
-        outlines = outlines_in_boxes(photo, outline, boxes[kept], scores[kept])
+        outlines = outlines_in_boxes(photo, outline, boxes[kept], scores[kept], vouches=vouches)
         return predict_outlined(photo, outlines, lesions, reuse=self._one_pass)
 
     def _search(self, photo: Photo, outline: Stage) -> list[Outline]:
