@@ -8,7 +8,7 @@ from mm_leafdisease import CascadeInferencer, LeafResult
 from mm_leafdisease.tool.augmentation.drawn_leaves import leaf_polygon, veins_of
 from mm_leafdisease.tool.augmentation.noise import fractal_noise, to_pixels
 from mm_leafdisease.tool.cascade.flags import flags_of
-from mm_leafdisease.tool.cascade.instances import leaf_instances
+from mm_leafdisease.tool.cascade.instances import absorb_lesions, leaf_instances
 from mm_leafdisease.tool.cascade.leaf import LeafPrediction
 
 SIZE = (900, 600)
@@ -38,6 +38,16 @@ def test_a_midrib_that_passes_for_an_edge_does_not_split_a_leaf():
 
 def test_halves_that_meet_with_no_notch_are_one_leaf():
     assert len(np.unique(two_squares([(0, 0, 20, 20), (20, 0, 40, 20)], staggered=False))) == 1
+
+
+@pytest.mark.parametrize(
+    ("colour", "left", "leaves"), [(STRAW, 10, 1), (GREEN, 10, 2), (STRAW, 0, 2)]
+)
+def test_a_brown_part_inside_a_leaf_is_its_lesion(colour, left, leaves):
+    instances = np.pad(np.ones((30, 30), np.int32), 2)
+    instances[10:20, left : left + 10] = 2
+    absorb_lesions(instances, np.uint8([(255, 255, 255), GREEN, colour])[instances])
+    assert len(np.unique(instances)) - 1 == leaves
 
 
 @pytest.fixture(scope="module")

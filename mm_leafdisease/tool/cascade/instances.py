@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from mm_leafdisease.tool.cascade.stage import Floats
 from mm_leafdisease.tool.imaging.crops import widen
 from mm_leafdisease.tool.imaging.regions import box_ious
-from mm_leafdisease.tool.structures import LEAF, LEAF_EDGE
+from mm_leafdisease.tool.structures import LEAF, LEAF_EDGE, Pixels
 
 EDGE_LOGIT = -2.0  # a faint edge already cuts: a wrong cut is mended, a missed one is not
 SAME_BOX_IOU = 0.6
 MIN_CORE_PX, MIN_BLADE_PX = 3, 100
 MAX_NOTCH_SHARE = 0.05
+ENCLOSED_SHARE = 0.85  # of a part's border, on one other leaf
 
 
 def leaf_instances(logits: Floats, extents: Floats, leaf: NDArray[np.bool_]) -> NDArray[np.int32]:
@@ -40,6 +41,18 @@ def leaf_instances(logits: Floats, extents: Floats, leaf: NDArray[np.bool_]) -> 
     for region in np.flatnonzero(np.bincount(regions[leaf]) >= MIN_BLADE_PX) if count > 2 else ():
         _join_halves(instances, regions == region)
     return instances
+
+
+def absorb_lesions(instances: NDArray[np.int32], picture: Pixels) -> None:
+    """A large lesion can pass for a leaf on a leaf: join what is enclosed and not green."""
+    numbers = np.flatnonzero(np.bincount(instances.ravel())[1:]) + 1
+    for number in numbers if len(numbers) > 1 else ():
+        own = (instances == number).view(np.uint8)
+        around = np.bincount(instances[widen(own, 1) > own], minlength=1)
+        if around.argmax() and around.max() > ENCLOSED_SHARE * around.sum():
+            _, green, red, _ = cv2.mean(cv2.resize(picture, own.shape[::-1]), own)
+            if red > 0.95 * green:
+                instances[own > 0] = around.argmax()
 
 
 def _join_halves(instances: NDArray[np.int32], region: NDArray[np.bool_]) -> None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mm_leafdisease.tool.cascade.detection import box_sides
-from mm_leafdisease.tool.cascade.instances import leaf_instances
+from mm_leafdisease.tool.cascade.instances import absorb_lesions, leaf_instances
 from mm_leafdisease.tool.cascade.outlines import THIN_PX, Outline, rival_logits, without_duplicates
 from mm_leafdisease.tool.cascade.stage import Stage, binary_logits
 from mm_leafdisease.tool.imaging.crops import Sizing, box_view, widen
@@ -76,13 +76,15 @@ def leaves_in_boxes(
 
 
 def _look(photo: Photo, stage: Stage, frame: Frame) -> Iterator[Outline]:
-    (outputs,) = stage.run([frame.cut(photo, fill=None)])
+    picture = frame.cut(photo, fill=None)
+    (outputs,) = stage.run([picture])
     leaf_logits = binary_logits(outputs["logits"], LEAF)
     if leaf_logits.max() <= 0:
         return
     grid = frame.resized(leaf_logits.shape[::-1])
     extents = outputs["extents"] * (grid.scale / frame.scale)
     instances = leaf_instances(outputs["logits"], extents, leaf_logits > 0)
+    absorb_lesions(instances, picture)
     areas = np.bincount(instances.ravel())
     probs = 0.5 + 0.5 * np.tanh(leaf_logits / 2)
     scores = np.bincount(instances.ravel(), probs.ravel()) / areas.clip(1)

@@ -12,7 +12,7 @@ from mm_leafdisease.tool.cascade.stage import Floats
 
 MAX_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
-INLIER_SHARE, HEADROOM, ALTERED_HEADROOM = 0.95, 1.12, 0.87
+INLIER_SHARE, HEADROOM, ALTERED_HEADROOM = 0.95, 1.12, 0.76
 
 
 @dataclass(frozen=True)
