@@ -41,11 +41,11 @@ def test_halves_that_meet_with_no_notch_are_one_leaf():
 
 
 @pytest.mark.parametrize(
-    ("colour", "left", "leaves"), [(STRAW, 10, 1), (GREEN, 10, 2), (STRAW, 0, 2)]
+    ("colour", "left", "leaves"), [(STRAW, 20, 1), (GREEN, 20, 2), (STRAW, 5, 2)]
 )
 def test_a_brown_part_inside_a_leaf_is_its_lesion(colour, left, leaves):
-    instances = np.pad(np.ones((30, 30), np.int32), 2)
-    instances[10:20, left : left + 10] = 2
+    instances = np.pad(np.ones((30, 30), np.int32), 10)
+    instances[20:30, left : left + 10] = 2
     absorb_lesions(instances, np.uint8([(255, 255, 255), GREEN, colour])[instances])
     assert len(np.unique(instances)) - 1 == leaves
 
@@ -79,6 +79,16 @@ def test_a_dead_half_counts_as_disease_on_any_backdrop_and_gets_no_name(model, b
     assert leaf.leaf_area_px == pytest.approx(mask.sum(), rel=0.05)
     assert leaf.severity_pct == pytest.approx(100 * mask[:, 450:].sum() / mask.sum(), abs=4)
     assert leaf.disease is None
+
+
+@pytest.mark.parametrize("name", ["builtin:leaf", "builtin:coffee"])
+@pytest.mark.parametrize(("colour", "diseased"), [((30, 70, 130), 1), ((215, 215, 220), 0)])
+def test_a_smooth_brown_disc_is_a_lesion_and_one_of_backdrop_is_not(name, colour, diseased):
+    photo = bench()
+    mask = add_leaf(photo, (450, 300))
+    cv2.circle(photo, (500, 300), 45, colour, -1)
+    (leaf,) = CascadeInferencer(name)(photo).leaves
+    assert leaf.severity_pct == pytest.approx(diseased * 100 * np.pi * 45**2 / mask.sum(), abs=1.2)
 
 
 @pytest.mark.parametrize("skin", [(40, 60, 100), (110, 145, 195), (175, 195, 240)])

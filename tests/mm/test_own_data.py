@@ -86,10 +86,12 @@ def test_fine_tuning_onto_other_classes_keeps_all_but_the_last_layer(
 
 
 def drawn_cutout():
-    """A green leaf on black, with one brown spot."""
+    """A green leaf on black, with one brown spot in a halo."""
     image = np.zeros((300, 600, 3), np.uint8)
     cv2.ellipse(image, ((300, 150), (560, 260), 0), (40, 110, 70), cv2.FILLED)
-    cv2.circle(image, (400, 150), 30, (30, 70, 130), cv2.FILLED)
+    for radius, colour in (26, (40, 150, 160)), (18, (30, 70, 130)), (6, (25, 40, 70)):
+        cv2.circle(image, (400, 150), radius, colour, cv2.FILLED)
+    image = cv2.blur(image, (5, 5))
     grain = cv2.resize(np.random.default_rng(0).normal(1, 0.15, (75, 150)), (600, 300))
     return (image * grain[..., None]).astype(np.uint8)  # a patch of one flat colour is a hole
 

@@ -17,7 +17,7 @@ EDGE_LOGIT = -2.0  # a faint edge already cuts: a wrong cut is mended, a missed 
 SAME_BOX_IOU = 0.6
 MIN_CORE_PX, MIN_BLADE_PX = 3, 100
 MAX_NOTCH_SHARE = 0.05
-ENCLOSED_SHARE = 0.85  # of a part's border, on one other leaf
+ENCLOSED_SHARE = 0.7  # of a part's border, on one other leaf
 
 
 def leaf_instances(logits: Floats, extents: Floats, leaf: NDArray[np.bool_]) -> NDArray[np.int32]:
@@ -48,7 +48,7 @@ def absorb_lesions(instances: NDArray[np.int32], picture: Pixels) -> None:
     numbers = np.flatnonzero(np.bincount(instances.ravel())[1:]) + 1
     for number in numbers if len(numbers) > 1 else ():
         own = (instances == number).view(np.uint8)
-        around = np.bincount(instances[widen(own, 1) > own], minlength=1)
+        around = np.bincount(instances[widen(own, 3) > widen(own, 1)], minlength=1)
         if around.argmax() and around.max() > ENCLOSED_SHARE * around.sum():
             _, green, red, _ = cv2.mean(cv2.resize(picture, own.shape[::-1]), own)
             if red > 0.95 * green:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.tool.cascade.holes import false_holes
 from mm_leafdisease.tool.cascade.outlines import NOT_LEAF, Outline, rival_logits
 from mm_leafdisease.tool.cascade.stage import Floats, Outputs, Stage, binary_logits
 from mm_leafdisease.tool.imaging.crops import RIM, Sizing, blank, box_view, leaf_view, widen
@@ -41,7 +42,7 @@ def predict_outlined(
     """
     sizing = stage.spec.sizing if stage else DEFAULT_SIZING
     refines = bool(stage and stage.spec.knows_outline and stage.spec.view == "cutout")
-    leaves = []
+    leaves, unblanked = [], []
     for outline in outlines:
         if stage and stage.spec.view == "box":
             frame = outline.frame if reuse else box_view(outline.bounds, sizing)
@@ -55,6 +56,7 @@ def predict_outlined(
         inside = (leaf_logits > 0).view(np.uint8)
         keep = widen(inside, RIM * sizing.side / 2) & (lead > 0) if refines else inside
         crop = frame.cut(photo)
+        unblanked.append(crop)
         # A network that never saw an outline never saw a blanked background either.
         if stage and stage.spec.view == "cutout":
             crop = blank(crop, cv2.resize(keep, frame.size, interpolation=cv2.INTER_NEAREST))
@@ -75,9 +77,14 @@ def predict_outlined(
         leaves.append(leaf)
     if stage:
         _find_lesions(leaves, stage, reuse=reuse)
-    for leaf in leaves:
+    for leaf, crop in zip(leaves, unblanked, strict=True):
         if refines and leaf.leaf_logits is not None and leaf.logits is not None:
             leaf.leaf_logits += cv2.resize(binary_logits(leaf.logits, LEAF), leaf.frame.size)
+            if leaf.logits.shape[1:] == leaf.leaf_logits.shape and not leaf.covered_share:
+                for hole in false_holes((leaf.leaf_logits > 0).view(np.uint8), crop):
+                    leaf.leaf_logits[hole], leaf.inside[hole] = -NOT_LEAF, 1
+                    lesions = leaf.logits[FIRST_LESION:, hole]
+                    leaf.logits[LEAF, hole] = lesions.max(0) + NOT_LEAF / 4
     return leaves
 
 

@@ -13,6 +13,7 @@ from mm_leafdisease.tool.cascade.stage import Floats
 MAX_AXES = 256
 SHRINKAGE = 0.02  # of the mean variance, added along every axis
 INLIER_SHARE, HEADROOM, ALTERED_HEADROOM = 0.95, 1.12, 0.76
+ROOM_PER_PCT = 0.003
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class OODDetector:
         along = np.einsum("...d,ad->...a", offsets, self.axes) ** 2
         explained = along * self.variances / (self.variances + SHRINKAGE)
         return np.sqrt(np.maximum((offsets**2).sum(-1) - explained.sum(-1), 0) / SHRINKAGE)
+
+    def rejects(self, embedding: NDArray, severity_pct: float | None) -> bool:
+        """A sicker leaf shows less healthy tissue, and is given more room."""
+        room = 1 + ROOM_PER_PCT * (severity_pct or 0)
+        return bool(self.distance(embedding) > room * self.limit)
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()

@@ -186,7 +186,7 @@ class Cascade:
         )
         boxed = self._detector is not None
         flags = list(flags_of(leaf, prediction, from_detector=boxed, told_apart=self._tells_apart))
-        if self.ood and self.ood.distance(prediction.outputs["embedding"]) > self.ood.limit:
+        if self.ood and self.ood.rejects(prediction.outputs["embedding"], leaf.severity_pct):
             flags.append(Flag.UNFAMILIAR)
         if self.manifest.colour and photo.greyscale:
             flags.append(Flag.GREYSCALE)
