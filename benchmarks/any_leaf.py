@@ -15,10 +15,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from wild import box_of, main_leaf, masks_of, score_wild
+from wild import box_of, masks_of, score_wild
 
 from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.imaging.regions import box_ious
+from mm_leafdisease.tool.scoring.compare import main_leaf
 from mm_leafdisease.tool.severity.agreement import agreement
 
 

@@ -6,16 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mm_leafdisease import CascadeInferencer, LeafResult, PhotoResult
+from mm_leafdisease import CascadeInferencer
 from mm_leafdisease.tool.imaging.regions import box_ious
+from mm_leafdisease.tool.scoring.compare import main_leaf
 from mm_leafdisease.tool.severity.agreement import agreement
 
 Masks = tuple[np.ndarray, np.ndarray]  # of the main leaf, and of all lesions
 FOUND_IOU = 0.7
-
-
-def main_leaf(result: PhotoResult) -> LeafResult | None:
-    return next((leaf for leaf in result.leaves if leaf.main), None)
 
 
 def box_of(mask: np.ndarray) -> tuple[int, int, int, int]:
