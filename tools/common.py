@@ -8,6 +8,7 @@ from pathlib import Path
 from mmengine.config import Config, DictAction
 
 from mm_leafdisease import InputError
+from mm_leafdisease.engine.input_size import set_input_size
 from mm_leafdisease.engine.schedule import set_steps
 from mm_leafdisease.tool.cli.process import tune_process
 
@@ -32,6 +33,8 @@ def read_config(path: Path, args: argparse.Namespace) -> Config:
     cfg = Config.fromfile(path)
     if getattr(args, "steps", None) is not None:
         set_steps(cfg, args.steps)
+    if getattr(args, "size", None) is not None:
+        set_input_size(cfg, args.size)
     cfg.merge_from_dict(args.cfg_options)
     cfg.launcher = getattr(args, "launcher", "none")
     cfg.work_dir = args.work_dir or cfg.get("work_dir") or f"work_dirs/{path.stem}"

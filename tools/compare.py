@@ -11,6 +11,7 @@ from mm_leafdisease.tool.comparison.runs import compare
 def main() -> None:
     arguments = parser(__doc__, many_configs=True)
     arguments.add_argument("--steps", type=int, help="train every config for this many")
+    arguments.add_argument("--size", type=int, help="give every network a square of this side")
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
     args = arguments.parse_args()
     paths = list(dict.fromkeys(args.config))  # The baseline may be named first, then by a pattern.

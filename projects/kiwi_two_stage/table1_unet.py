@@ -1,15 +1,13 @@
-"""U-Net. VGG-13 is its contracting path: two 3×3 convolutions a level."""
+"""U-Net on ResNet-18. Its decoder ends at stride 4, as DeepLabV3+'s does."""
 
-_base_ = "../../configs/_base_/kiwifruit.py"
+_base_ = "_base_/baseline.py"
 
 model = dict(
-    backbone=dict(
-        type="TimmEncoder", model_name="vgg13_bn", pretrained=False, out_indices=(0, 1, 2, 3, 4)
-    ),
+    backbone=dict(output_stride=32, out_indices=(1, 2, 3, 4)),
     decode_head=dict(
         type="UNetDecoderHead",
-        in_channels=(64, 128, 256, 512, 512),
-        in_index=(0, 1, 2, 3, 4),
-        widths=(512, 256, 128, 64),
+        in_channels=(64, 128, 256, 512),
+        in_index=(0, 1, 2, 3),
+        widths=(128, 64, 64),
     ),
 )

@@ -1,6 +1,9 @@
-"""DeepLabV3+ on Xception, with cross-entropy and a constant rate."""
+"""DeepLabV3+ on ResNet-18, with cross-entropy and a constant rate."""
 
-_base_ = "table3_xception.py"
+_base_ = "_base_/baseline.py"
 
-model = dict(decode_head=dict(loss_decode=dict(type="LeafCrossEntropyLoss")))
-param_scheduler = None
+model = dict(
+    decode_head=dict(
+        type="ASPPDecoderHead", in_channels=512, channels=64, c1_in_channels=64, c1_channels=48
+    )
+)

@@ -1,6 +1,6 @@
 """DeepLabV3+ on MobileNetV2."""
 
-_base_ = "table3_resnet101.py"
+_base_ = "no_axial_attention.py"
 
 model = dict(
     backbone=dict(model_name="mobilenetv2_100.ra_in1k"),

@@ -1,6 +1,5 @@
-"""DeepLabV3+ on ResNet-101: the final model without axial attention."""
+"""DeepLabV3+ on ResNet-101."""
 
-_base_ = "axial_deeplabv3plus_published.py"
+_base_ = "table3_resnet50.py"
 
-del _base_.model.decode_head["span"]
-model = dict(decode_head=dict(type="ASPPDecoderHead"))
+model = dict(backbone=dict(model_name="resnet101.a1h_in1k"))

@@ -1,6 +1,6 @@
-"""DeepLabV3+ on Xception. It is also the last row of Table 2."""
+"""DeepLabV3+ on Xception."""
 
-_base_ = "table3_resnet101.py"
+_base_ = "table3_resnet50.py"
 
 model = dict(
     data_preprocessor=dict(mean=[127.5] * 3, std=[127.5] * 3),  # as its weights were trained

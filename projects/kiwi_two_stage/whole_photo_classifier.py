@@ -1,5 +1,5 @@
-"""ResNet-101 on the whole photo, with no detector: what the cascade is compared with."""
+"""The classifier on the whole photo, with no detector: what the cascade is compared with."""
 
-_base_ = "../../configs/resnet101_classifier.py"
+_base_ = "../../configs/leaf_classifier.py"
 
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(view="photo"))

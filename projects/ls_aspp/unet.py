@@ -1,15 +1,13 @@
-"""The U-Net baseline, as MMSeg builds it."""
+"""The U-Net baseline, on ResNet-18."""
 
-_base_ = "../../configs/_base_/cucumber.py"
+_base_ = "_base_/baseline.py"
 
 model = dict(
-    backbone=dict(_delete_=True, type="UNet"),
+    backbone=dict(output_stride=32, out_indices=(0, 1, 2, 3, 4)),
     decode_head=dict(
-        type="FCNHead",
-        in_channels=64,
-        channels=64,
-        num_convs=0,
-        concat_input=False,
-        loss_decode=dict(type="LeafCrossEntropyLoss"),
+        type="UNetDecoderHead",
+        in_channels=(64, 64, 128, 256, 512),
+        in_index=(0, 1, 2, 3, 4),
+        widths=(128, 64, 64, 32),
     ),
 )

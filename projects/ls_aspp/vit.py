@@ -1,15 +1,17 @@
-"""The ViT baseline: ViT-B/16 with SETR's progressive upsampling."""
+"""The ViT baseline: ViT-S/16 with SETR's progressive upsampling."""
 
-_base_ = "../../configs/_base_/cucumber.py"
+_base_ = "_base_/baseline.py"
 
 model = dict(
-    backbone=dict(_delete_=True, type="VisionTransformer", img_size=(224, 224)),
-    decode_head=dict(
-        type="SETRUPHead",
-        in_channels=768,
-        channels=256,
-        num_convs=4,
-        up_scale=2,
-        loss_decode=dict(type="LeafCrossEntropyLoss"),
+    data_preprocessor=dict(mean=[127.5] * 3, std=[127.5] * 3),  # as its weights were trained
+    backbone=dict(
+        _delete_=True,
+        type="TimmEncoder",
+        model_name="vit_small_patch16_224.augreg_in21k_ft_in1k",
+        pretrained=True,
+        img_size=(_base_.input_size, _base_.input_size),
+        out_indices=(-1,),
     ),
+    decode_head=dict(type="SETRUPHead", in_channels=384, channels=64, num_convs=3, up_scale=2),
 )
+optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.05))

@@ -7,7 +7,7 @@ import torch
 from typer.testing import CliRunner
 
 from mm_leafdisease import CascadeInferencer
-from mm_leafdisease.engine.optimizers.orthogonal_adamw import orthogonalised
+from mm_leafdisease.engine.optimizers.orthogonal_adamw import whitening
 from mm_leafdisease.tool.augmentation import spill
 from mm_leafdisease.tool.augmentation.backgrounds import load_backgrounds
 from mm_leafdisease.tool.augmentation.camera import cast_shadow
@@ -135,10 +135,17 @@ def test_validation_has_other_backgrounds(tmp_path):
 
 def test_orthogonalising_evens_out_the_singular_values():
     matrices = torch.randn(2, 16, 90, generator=torch.Generator().manual_seed(0))
-    values = torch.linalg.svdvals(
-        orthogonalised(matrices * torch.linspace(1, 9, 16)[:, None]).float()
-    )
+    matrices *= torch.linspace(1, 9, 16)[:, None]
+    values = torch.linalg.svdvals(whitening(matrices) @ matrices)
     assert 0.5 < values.min() < values.max() < 1.5
+
+
+@pytest.mark.parametrize("scale", [0, 1e-20, 1e-6, 1e6])
+def test_orthogonalising_stays_bounded_on_gradients_of_low_rank(scale):
+    generator = torch.Generator().manual_seed(0)
+    left, right = (torch.randn(4, *shape, generator=generator) for shape in [(64, 2), (2, 4608)])
+    matrices = scale * left @ right
+    assert torch.linalg.svdvals(whitening(matrices) @ matrices).max() < 1.5
 
 
 def test_prepare_replaces_only_its_own_files_and_only_when_told(drawn_labels, tmp_path):

@@ -60,8 +60,6 @@ def test_every_config_trains_and_is_scored(path, leaf_data, build_once):
     set_input_size(cfg, 64 if cfg.default_scope == "mmdet" else 32)
     if cfg.model.get("decode_head", {}).get("channels", 0) > 64:
         cfg.model.decode_head.channels = 64  # No other layer depends on it.
-    if cfg.model.backbone.type == "VisionTransformer":
-        cfg.model.backbone.num_layers = 1
     init_default_scope(cfg.default_scope)
     torch.manual_seed(0)
     model = revert_sync_batchnorm(MODELS.build(cfg.model))

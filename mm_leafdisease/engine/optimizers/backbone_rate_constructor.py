@@ -15,8 +15,10 @@ class BackboneRateConstructor(DefaultOptimWrapperConstructor):
         # A convolution with a bias has no norm after it: its scale matters, and has to grow.
         outputs = [
             layer.weight
-            for layer in module.modules()
-            if isinstance(layer, nn.Conv2d) and layer.bias is not None
+            for name, layer in module.named_modules()
+            if isinstance(layer, nn.Conv2d)
+            and layer.bias is not None
+            and not name.startswith("backbone.")
         ]
         backbone = list(module.backbone.parameters())
         taken = set(map(id, [*outputs, *backbone]))

@@ -6,8 +6,6 @@ import torch
 from mmengine.registry import OPTIMIZERS
 from torch import Tensor
 
-from mm_leafdisease.engine.hooks.mixed_precision_hook import has_fast_bfloat16
-
 MOMENTUM = 0.9
 BLOCK_ROWS = 64  # wider layers are orthogonalised in blocks, at a cost that stays linear
 # Each triple (a, b, c) maps singular values s to a·s + b·s³ + c·s⁵, which drives them towards 1.
@@ -46,15 +44,19 @@ class OrthogonalAdamW(torch.optim.AdamW):
         stored = kernel.permute(0, 2, 3, 1)  # the order in memory, when channels are last
         blocks = ahead.permute(0, 2, 3, 1).reshape(len(kernel) // rows, rows, -1)
         length = rate * kernel.norm() / len(kernel) ** 0.5
-        stored.addcmul_(orthogonalised(blocks).view(stored.shape), length, value=-1)
+        stored.sub_((length * whitening(blocks) @ blocks).view(stored.shape))
 
 
-def orthogonalised(matrices: Tensor) -> Tensor:
-    """Each of a batch of matrices, with its singular values brought near 1."""
-    dtype = torch.bfloat16 if has_fast_bfloat16(matrices.device) else torch.float32
-    matrices = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(dtype)
+def whitening(matrices: Tensor) -> Tensor:
+    """For each of a batch of matrices, the left factor that brings its singular values near 1.
+
+    The iteration runs on the small Gram matrices, which need float32's precision.
+    """
+    gram = matrices @ matrices.mT
+    squared_norm = gram.diagonal(dim1=1, dim2=2).sum(1).view(-1, 1, 1) + 1e-24
+    identity = torch.eye(gram.shape[1], device=gram.device)
+    gram, factor = gram / squared_norm, identity / squared_norm.sqrt()
     for linear, cubic, quintic in NEWTON_SCHULZ:
-        gram = matrices @ matrices.mT
-        gram = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        matrices = torch.baddbmm(matrices, gram, matrices, beta=linear)
-    return matrices
+        turn = torch.baddbmm(linear * identity + cubic * gram, gram, gram, alpha=quintic)
+        gram, factor = turn @ gram @ turn, turn @ factor
+    return factor
