@@ -6,15 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mm_leafdisease.tool.adaptation.rules import Rules, root
 from mm_leafdisease.tool.adaptation.samples import Sample
-from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights, fit_ratings, root
-from mm_leafdisease.tool.severity.agreement import agreement
-from mm_leafdisease.utils.threads import map_in_threads
+from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights
 
-# A correction that sets the photos in another order than the network does has often learnt the
-# rated leaves' own colours. It must then cut the squared error to this share.
-DOUBTED_ERROR_RATIO = 0.2
-SAME_ORDER_R = 0.96
+# On its own crop, a network is replaced only by a rule that cuts the squared error to this share.
+OWN_CROP_ERROR_RATIO = 0.2
 MAX_FOLDS = 60
 
 
@@ -66,28 +63,11 @@ def choose_correction(
     if folds.max() >= MAX_FOLDS:
         folds %= 10
 
-    def fit_without(fold: int) -> Weights:
-        kept = np.flatnonzero(folds != fold)
-        return fit_ratings([samples[index] for index in kept], ratings[kept], from_swatches)
-
-    *left_out, on_all = map_in_threads(fit_without, [*range(folds.max() + 1), -1])
     start = UNCORRECTED if best.weights is None else best.weights
-
-    def moved(share: float) -> Choice:
-        after = [
-            sample.severity_pct(start + share * (left_out[fold] - start))
-            for sample, fold in zip(samples, folds, strict=True)
-        ]
-        return Choice(start + share * (on_all - start), np.array(after))
-
+    rules = Rules(samples, ratings, photos, start=start, colours=from_swatches)
+    left_out = [rules.fit(np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1)]
+    after = [each.severity_pct(left_out[fold]) for each, fold in zip(samples, folds, strict=True)]
+    fitted = Choice(rules.fit(np.arange(len(rated))), np.array(after))
     # The more ratings there are, the smaller the gain that can be told from luck.
-    doubted = own_crop or not _keeps_the_order(on_all, [*photos, *samples])
-    ratio = DOUBTED_ERROR_RATIO ** min(1, 6 / len(rated)) if doubted else 1
-    if error(fitted := moved(1)) < ratio * error(best):
-        return fitted
-    return best if own_crop else min(best, moved(0.5), key=error)  # half way risks little
-
-
-def _keeps_the_order(weights: Weights, photos: Sequence[Sample]) -> bool:
-    severities = [[photo.severity_pct(each) for photo in photos] for each in (UNCORRECTED, weights)]
-    return (agreement(*root(np.array(severities))).r or 0) > SAME_ORDER_R
+    ratio = OWN_CROP_ERROR_RATIO ** min(1, 6 / len(rated)) if own_crop else 1
+    return fitted if error(fitted) < ratio * error(best) else best
