@@ -1,11 +1,12 @@
 """Time and peak memory of each command, on small and large inputs.
 
-    python benchmarks/scale.py DATA [photos] [labels] [memory]
+    python benchmarks/scale.py DATA [photos] [labels] [memory] [tools]
 
 DATA holds coffee/, rated/ and vine/. Times include starting the command.
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -20,13 +21,17 @@ from PIL import Image
 
 from mm_leafdisease.tool.imaging.colour import matrix_profile
 
+REPO = Path(__file__).parents[1]
 DISPLAY_P3 = (0.5151, 0.2412, -0.0011), (0.292, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)
 CLASSES, MODEL = f"--classes={COFFEE_CLASSES}", "--model=builtin:leaf"
 
 
 def run(*arguments: object) -> tuple[float, float]:
-    """The seconds and the peak MB of one command."""
-    command = [sys.executable, "-m", "mm_leafdisease", *map(str, arguments)]
+    """The seconds and the peak MB of one command, or of a script in tools/."""
+    script, *rest = map(str, arguments)
+    is_tool = script.endswith(".py")
+    program = [REPO / "tools" / script] if is_tool else ["-m", "mm_leafdisease", script]
+    command = [sys.executable, *program, *rest]
     started, peak_kb = time.perf_counter(), 0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
@@ -142,7 +147,33 @@ def fit_memory(data: Path) -> None:
         print(f"`fit` on 20,000 photos: {seconds:.0f} s, {peak:,.0f} MB")
 
 
+def time_tools(data: Path) -> None:
+    print("| Command | Seconds | Peak MB |")
+    with TemporaryDirectory() as name:
+        scratch, config = Path(name), REPO / "configs/spot_aspp.py"
+        link_labels(data / "coffee/train", scratch / "labels", 200)
+        run("prepare", scratch / "labels", CLASSES, "--out", scratch / "leaves")
+        os.environ["LEAF_DATA"] = str(scratch / "leaves")
+        trained, photos = (
+            (scratch / config.name, scratch / "iter_50.pth"),
+            scratch / "labels/images",
+        )
+        for command in [
+            ("train.py", config, "--steps=50", "--work-dir", scratch),
+            ("test.py", *trained, "--work-dir", scratch),
+            ("export", "--lesions", *trained, "--photos", photos, "--out", scratch / "model"),
+            ("demo", "--out", scratch / "demo"),
+        ]:
+            seconds, peak = run(*command)
+            print(f"| `{command[0]}` | {seconds:.1f} | {peak:,.0f} |", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {"photos": time_photos, "labels": time_labels, "memory": fit_memory}
+    parts = {
+        "photos": time_photos,
+        "labels": time_labels,
+        "memory": fit_memory,
+        "tools": time_tools,
+    }
     for part in sys.argv[2:] or parts:
         parts[part](Path(sys.argv[1]))

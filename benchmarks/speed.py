@@ -1,6 +1,6 @@
 """Time `predict` beside its peers, in one run, and print the ratios.
 
-    python benchmarks/speed.py DATA [plain] [one_leaf] [clutter]
+    python benchmarks/speed.py DATA [plain] [one_leaf] [clutter] [mm_apis]
 
 DATA holds coffee/, beans/ and labelme-examples/. The peers are untrained, which does not change
 their time. Ultralytics is timed only if it is installed.
@@ -118,8 +118,25 @@ def clutter(data: Path, scratch: Path) -> None:
     report("`builtin:leaf`, 1920×1080", ms_per_photo(jobs))
 
 
+def mm_apis(data: Path, scratch: Path) -> None:
+    """They run one stage, in torch, and give its class for every pixel of the photo."""
+    from mmseg.apis import MMSegInferencer, inference_model, init_model
+
+    from mm_leafdisease.engine import pretrained_stage
+
+    photos = sorted((data / "beans/val").glob("*.jpg"))[:30]
+    stage = pretrained_stage("builtin:leaf", "lesions")
+    model, inferencer = init_model(*stage, device="cpu"), MMSegInferencer(*stage, device="cpu")
+    jobs = {
+        "`CascadeInferencer`, photo by photo": looped(CascadeInferencer("builtin:leaf")),
+        "`inference_model`": looped(lambda photo: inference_model(model, str(photo))),
+        "`MMSegInferencer`": lambda photos: inferencer(list(map(str, photos))),
+    }
+    report("`builtin:leaf`, 448×448", ms_per_photo({k: (job, photos) for k, job in jobs.items()}))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (plain, one_leaf, clutter)}
+    parts = {part.__name__: part for part in (plain, one_leaf, clutter, mm_apis)}
     console.quiet = True
     tune_process()
     print(f"{os.cpu_count()} cores, OpenCV {cv2.__version__}")

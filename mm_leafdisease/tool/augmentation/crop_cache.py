@@ -22,7 +22,7 @@ from mm_leafdisease.utils.threads import map_in_threads
 DETAIL = 1.5  # leaves are kept finer than the network sees them, as turning them blurs
 PHOTO_PX = (384, 1280)  # the range of a kept photo's longer edge
 LEAF_PX = 160  # within that range, its leaves keep this size
-MOST_POINTS = 1024
+MOST_POINTS = 256  # these stay in memory for every leaf
 
 
 @spillable("pixels", "classes", "leaf")

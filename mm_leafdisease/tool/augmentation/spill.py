@@ -15,7 +15,7 @@ import numpy as np
 from mm_leafdisease.tool.structures import Pixels
 
 Owner = TypeVar("Owner")
-MEMORY_BYTES = 600_000_000
+MEMORY_BYTES = 550_000_000
 JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 97),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
