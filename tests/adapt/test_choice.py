@@ -25,7 +25,7 @@ def leaf(severity, colour, network, pixels=1000):
     return Sample(rows.astype("f4"), np.full(pixels, 100 / pixels, "f4"))
 
 
-def choose(leaves, ratings):
+def choose(leaves, ratings, unrated=()):
     rated = [
         RatedSample(
             photo=str(number),
@@ -36,7 +36,8 @@ def choose(leaves, ratings):
         )
         for number, (sample, rating) in enumerate(zip(leaves, ratings, strict=True))
     ]
-    return choose_correction(rated, [each.binned for each in leaves], None, own_crop=False)
+    photos = [each.binned for each in (*leaves, *unrated)]
+    return choose_correction(rated, photos, None, own_crop=False)
 
 
 @pytest.mark.parametrize("colour", [BROWN, WHITE])
@@ -59,3 +60,14 @@ def test_careless_ratings_do_not_spoil_a_network_that_is_right(seed):
 def test_leaves_all_rated_healthy_read_healthy():
     weights = choose([leaf(each, GREEN, "at random") for each in SEVERITIES], [0] * 6).weights
     assert leaf(9, GREEN, "at random").severity_pct(weights) < 0.5
+
+
+def test_ratings_do_not_overrule_the_network_on_a_kind_of_leaf_that_was_not_rated():
+    leaves = [leaf(each, BROWN, "right") for each in SEVERITIES]
+    for sample in leaves:  # it takes a twentieth of each leaf for lesions, but is in doubt
+        sample.features[-50:, 0] = 1
+    yellowed = leaf(30, BROWN, "right")
+    yellowed.features[:, 0] = -8
+    weights = choose(leaves, SEVERITIES, [yellowed]).weights
+    assert leaves[2].severity_pct(weights) == pytest.approx(SEVERITIES[2], abs=0.5)
+    assert yellowed.severity_pct(weights) < 3

@@ -10,8 +10,8 @@ from mm_leafdisease.tool.adaptation.rules import Rules, root
 from mm_leafdisease.tool.adaptation.samples import Sample
 from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights
 
-# On its own crop, a network is replaced only by a rule that cuts the squared error to this share.
-OWN_CROP_ERROR_RATIO = 0.2
+# On its own crop, a network is replaced only by a rule that cuts the error to this share.
+OWN_CROP_ERROR_RATIO = 0.45
 MAX_FOLDS = 60
 
 
@@ -49,7 +49,8 @@ def choose_correction(
     samples = [each.sample for each in rated]
 
     def error(choice: Choice) -> float:
-        return float(np.square(root(choice.after_pct) - root(ratings)).sum())
+        # Not squared, or one leaf that the network misreads would decide.
+        return float(np.abs(root(choice.after_pct) - root(ratings)).sum())
 
     best = Choice(None, np.array([each.before_pct for each in rated]))
     if from_swatches is not None:

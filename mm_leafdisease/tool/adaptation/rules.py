@@ -15,11 +15,13 @@ from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights
 from mm_leafdisease.utils.threads import map_in_threads
 
 LESS_GREEN: Weights = np.array([0, 0, 3.5, 0.6, 0])  # as most lesions are, beside their leaf
-DIRECTIONS, LEVELS, MAX_PHOTOS = 600, 2048, 64
+DIRECTIONS, LEVELS, MAX_PHOTOS = 600, 1024, 64
 # Each direction's thresholds: those at which the rated leaves' total is this far off, in log odds.
 SHIFTS = np.linspace(-0.8, 0.8, 41)
 COLOUR_SD, SHIFT_SD = 0.4, 0.25  # the prior's scales: of a colour's weight, and of the total area
 ORDER_SCALE = 0.15  # of 1 − r², between a rule's severities and those at the start
+SURE_LOGIT = 3
+OVERRULED_SCALE = 0.03  # a share of a leaf's lesions
 RATING_SD = 0.07  # the least error that ratings are taken to have, in √percent
 
 
@@ -48,37 +50,45 @@ class Rules:
         samples += [photos[index] for index in spread(np.arange(len(photos)), MAX_PHOTOS)]
         self.rows = np.concatenate([sample.features[:, :4] for sample in samples])
         self.areas = np.concatenate([sample.areas for sample in samples])
-        self.owners = np.repeat(np.arange(len(samples)), [len(each.areas) for each in samples])
+        owners = np.repeat(np.arange(len(samples)), [len(each.areas) for each in samples])
+        # The network is sure of health, is in doubt, or is sure of a lesion.
+        verdicts = np.digitize(self.rows[:, 0], (-SURE_LOGIT, SURE_LOGIT))
+        self.bins = (verdicts * len(samples) + owners) * LEVELS
         self.count, self.ratings = len(samples), root(ratings_pct)
         self.totals = 100 * len(rated) * expit(_log_odds(ratings_pct.mean()) + SHIFTS)
 
         directions = _directions(LESS_GREEN if colours is None else colours)
-        weights, severities = zip(*map_in_threads(self._along, directions), strict=True)
-        self.weights, severities_pct = np.concatenate(weights), np.concatenate(severities)
+        parts = zip(*map_in_threads(self._along, directions), strict=True)
+        self.weights, severities_pct, overruled_pct = map(np.concatenate, parts)
         self.severities = root(severities_pct)
         at_start = np.array([sample.severity_pct(start) for sample in samples])
         self.log_prior = _log_prior(severities_pct, at_start)
+        self.overruled = overruled_pct / (np.maximum(severities_pct, at_start, dtype="f4") + 1)
 
     def fit(self, kept: NDArray) -> Weights:
         """To the ratings of these indices. The more they scatter, the less they move the rule."""
         scatter = np.square(self.severities[:, kept] - self.ratings[kept]).sum(1) + RATING_SD**2
-        posterior = softmax(self.log_prior - (len(kept) + 2) / 2 * np.log(scatter))
+        # A rule may misread a colour that no rated leaf has. It then overrules the network there.
+        unvouched = self.overruled.max(1) - self.overruled[:, kept].max(1)
+        log_prior = self.log_prior - 5 * np.log1p(unvouched / OVERRULED_SCALE)
+        posterior = softmax(log_prior - (len(kept) + 2) / 2 * np.log(scatter))
         mean = posterior.astype(np.float32) @ self.severities
         return self.weights[np.square(self.severities - mean).sum(1).argmin()]
 
-    def _along(self, direction: NDArray) -> tuple[NDArray, NDArray]:
-        """The rule at each threshold, and its severity for each sample."""
+    def _along(self, direction: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """The rule at each threshold; each sample's severity, and its sure area overruled."""
         scores = self.rows @ direction.astype(np.float32)
         top, step = scores.max(initial=0), (np.ptp(np.append(scores, 0)) + 1e-3) / (LEVELS - 2)
         levels = ((top - scores) / step).astype(int) + 1  # the first level marks nothing
-        above = np.bincount(self.owners * LEVELS + levels, self.areas, self.count * LEVELS)
-        above = above.reshape(self.count, LEVELS).cumsum(1)
-        totals = above[: len(self.ratings)].sum(0)
+        above = np.bincount(self.bins + levels, self.areas, 3 * self.count * LEVELS)
+        above = above.reshape(3, self.count, LEVELS).cumsum(2)
+        totals = above[:, : len(self.ratings)].sum((0, 1))
         # Where no pixel lies between two thresholds, the middle is the safest.
         nearest = totals[np.abs(totals[:, None] - self.totals).argmin(0)]
         chosen = (totals.searchsorted(nearest) + totals.searchsorted(nearest, "right") - 1) // 2
         weights = np.c_[np.tile(direction, (len(chosen), 1)), chosen * step - top]
-        return weights, above[:, chosen].T.astype(np.float32)
+        healthy, doubted, sick = above[..., chosen].transpose(0, 2, 1).astype(np.float32)
+        return weights, healthy + doubted + sick, healthy + np.float32(above[2, :, -1]) - sick
 
 
 def _directions(colours: Weights) -> NDArray:
