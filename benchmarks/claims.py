@@ -28,7 +28,7 @@ from mm_leafdisease.tool.own_output import is_dataset
 from mm_leafdisease.tool.structures import FIRST_LESION
 
 REPO = Path(__file__).parents[1]
-SIDE, STEPS, SEEDS, RESAMPLES = 160, 400, 3, 2000
+SIDE, STEPS, SEEDS, RESAMPLES = 160, 1000, 3, 2000
 # Each stage's config. A lesion stage alone is trained on, and given, the whole photo.
 SYSTEMS = {
     "LS-ASPP": {"outline": "leaf_aspp", "lesions": "spot_aspp"},

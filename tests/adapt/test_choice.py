@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mm_leafdisease.tool.adaptation import choice
 from mm_leafdisease.tool.adaptation.choice import RatedSample, choose_correction
 from mm_leafdisease.tool.adaptation.samples import Sample
 from mm_leafdisease.tool.adaptation.weights import UNCORRECTED
@@ -71,3 +72,9 @@ def test_ratings_do_not_overrule_the_network_on_a_kind_of_leaf_that_was_not_rate
     weights = choose(leaves, SEVERITIES, [yellowed]).weights
     assert leaves[2].severity_pct(weights) == pytest.approx(SEVERITIES[2], abs=0.5)
     assert yellowed.severity_pct(weights) < 3
+
+
+def test_more_ratings_than_are_fitted_are_all_scored(monkeypatch):
+    monkeypatch.setattr(choice, "MAX_FITTED", 4)
+    chosen = choose([leaf(each, BROWN, "blind") for each in SEVERITIES], SEVERITIES)
+    assert chosen.after_pct == pytest.approx(SEVERITIES, abs=0.5, rel=0.05)

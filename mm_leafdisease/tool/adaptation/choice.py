@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mm_leafdisease.tool.adaptation.rules import Rules, root
-from mm_leafdisease.tool.adaptation.samples import Sample
+from mm_leafdisease.tool.adaptation.samples import Sample, spread
 from mm_leafdisease.tool.adaptation.weights import UNCORRECTED, Weights
 
 # On its own crop, a network is replaced only by a rule that cuts the error to this share.
 OWN_CROP_ERROR_RATIO = 0.45
-MAX_FOLDS = 60
+MAX_FOLDS, MAX_FITTED = 60, 200
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -65,10 +65,17 @@ def choose_correction(
         folds %= 10
 
     start = UNCORRECTED if best.weights is None else best.weights
-    rules = Rules(samples, ratings, photos, start=start, colours=from_swatches)
-    left_out = [rules.fit(np.flatnonzero(folds != fold)) for fold in range(folds.max() + 1)]
+    used = np.sort(spread(np.argsort(ratings), MAX_FITTED))
+    rules = Rules(
+        [samples[index] for index in used],
+        ratings[used],
+        photos,
+        start=start,
+        colours=from_swatches,
+    )
+    left_out = [rules.fit(np.flatnonzero(folds[used] != fold)) for fold in range(folds.max() + 1)]
     after = [each.severity_pct(left_out[fold]) for each, fold in zip(samples, folds, strict=True)]
-    fitted = Choice(rules.fit(np.arange(len(rated))), np.array(after))
+    fitted = Choice(rules.fit(np.arange(len(used))), np.array(after))
     # The more ratings there are, the smaller the gain that can be told from luck.
     ratio = OWN_CROP_ERROR_RATIO ** min(1, 6 / len(rated)) if own_crop else 1
     return fitted if error(fitted) < ratio * error(best) else best

@@ -20,7 +20,7 @@ DIRECTIONS, LEVELS, MAX_PHOTOS = 600, 1024, 64
 SHIFTS = np.linspace(-0.8, 0.8, 41)
 COLOUR_SD, SHIFT_SD = 0.4, 0.25  # the prior's scales: of a colour's weight, and of the total area
 ORDER_SCALE = 0.15  # of 1 − r², between a rule's severities and those at the start
-SURE_LOGIT = 3
+FIRM_LOGIT = 3  # beyond this, a rule that disagrees overrules the network
 OVERRULED_SCALE = 0.03  # a share of a leaf's lesions
 RATING_SD = 0.07  # the least error that ratings are taken to have, in √percent
 
@@ -52,7 +52,7 @@ class Rules:
         self.areas = np.concatenate([sample.areas for sample in samples])
         owners = np.repeat(np.arange(len(samples)), [len(each.areas) for each in samples])
         # The network is sure of health, is in doubt, or is sure of a lesion.
-        verdicts = np.digitize(self.rows[:, 0], (-SURE_LOGIT, SURE_LOGIT))
+        verdicts = np.digitize(self.rows[:, 0], (-FIRM_LOGIT, FIRM_LOGIT))
         self.bins = (verdicts * len(samples) + owners) * LEVELS
         self.count, self.ratings = len(samples), root(ratings_pct)
         self.totals = 100 * len(rated) * expit(_log_odds(ratings_pct.mean()) + SHIFTS)
@@ -69,7 +69,7 @@ class Rules:
         """To the ratings of these indices. The more they scatter, the less they move the rule."""
         scatter = np.square(self.severities[:, kept] - self.ratings[kept]).sum(1) + RATING_SD**2
         # A rule may misread a colour that no rated leaf has. It then overrules the network there.
-        unvouched = self.overruled.max(1) - self.overruled[:, kept].max(1)
+        unvouched = self.overruled.max(1) - self.overruled[:, kept].max(1, initial=0)
         log_prior = self.log_prior - 5 * np.log1p(unvouched / OVERRULED_SCALE)
         posterior = softmax(log_prior - (len(kept) + 2) / 2 * np.log(scatter))
         mean = posterior.astype(np.float32) @ self.severities
@@ -108,6 +108,5 @@ def _log_prior(severities_pct: NDArray, at_start: NDArray) -> NDArray:
     shift = _log_odds(severities_pct.mean(1)) - _log_odds(at_start.mean())
     rules, start = (root(x) - root(x).mean(-1, keepdims=True) for x in (severities_pct, at_start))
     r_squared = np.square(rules @ start) / (np.square(rules).sum(1) * (start @ start) + 1e-9)
-    return -2.5 * np.log1p((shift / SHIFT_SD) ** 2 / 4) - 7 * np.log1p(
-        (1 - r_squared) / ORDER_SCALE
-    )
+    reordering = (1 - r_squared) / ORDER_SCALE
+    return -2.5 * np.log1p((shift / SHIFT_SD) ** 2 / 4) - 7 * np.log1p(reordering)
