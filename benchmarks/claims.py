@@ -40,6 +40,7 @@ SYSTEMS = {
     "cross-entropy": {"outline": "leaf_aspp", "lesions": "spot_cross_entropy"},
     "no attention": {"detector": "yolox_leaf", "lesions": "no_axial_attention"},
     "no noise": {"detector": "yolox_leaf", "lesions": "no_noise"},
+    "U-Net": {"lesions": "unet"},
 }
 CLAIMS = {
     "Two stages against one": ("LS-ASPP", "one stage"),

@@ -12,6 +12,14 @@ model = dict(
         img_size=(_base_.input_size, _base_.input_size),
         out_indices=(-1,),
     ),
-    decode_head=dict(type="SETRUPHead", in_channels=384, channels=64, num_convs=3, up_scale=2),
+    decode_head=dict(
+        type="SETRUPHead",
+        in_channels=384,
+        channels=64,
+        num_convs=3,
+        up_scale=2,
+        # From MMSeg's tiny weights, a short run marks no lesion.
+        init_cfg=dict(type="Kaiming", mode="fan_in", override=dict(name="conv_seg")),
+    ),
 )
 optim_wrapper = dict(paramwise_cfg=dict(backbone_lr_mult=0.05))
