@@ -40,11 +40,17 @@ class OrthogonalAdamW(torch.optim.AdamW):
         if not state:
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(kernel))
         ahead = gradient.lerp_(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
-        rows = len(kernel) if len(kernel) % BLOCK_ROWS else BLOCK_ROWS
+        rows = _block_rows(len(kernel))
         stored = kernel.permute(0, 2, 3, 1)  # the order in memory, when channels are last
         blocks = ahead.permute(0, 2, 3, 1).reshape(len(kernel) // rows, rows, -1)
         length = rate * kernel.norm() / len(kernel) ** 0.5
         stored.sub_((length * whitening(blocks) @ blocks).view(stored.shape))
+
+
+def _block_rows(rows: int) -> int:
+    if rows % BLOCK_ROWS and rows < 4 * BLOCK_ROWS:
+        return rows
+    return max(size for size in range(1, BLOCK_ROWS + 1) if rows % size == 0)
 
 
 def whitening(matrices: Tensor) -> Tensor:
